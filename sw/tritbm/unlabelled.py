@@ -81,8 +81,12 @@ def given_labels(labels: Any) -> NDArray[Any]:
     values = values[present]
     if values.dtype.kind == "O":
         values = np.array(values.tolist())
-    exact = values.dtype.kind == "f" and (np.abs(values) < 2.0**53).all() and is_whole(values)
-    return values.astype(np.int64) if exact else values
+    return values.astype(np.int64) if values.dtype.kind == "f" and are_exact(values) else values
+
+
+def are_exact(values: NDArray[Any]) -> bool:
+    """True of whole numbers so small that floats tell them all apart."""
+    return bool((np.abs(values.astype(float)) < 2.0**53).all()) and is_whole(values)
 
 
 def refuse_doubtful_marks(labels: Any, amounts: bool, classes: Sequence[Any] | None = None) -> None:

@@ -2,9 +2,10 @@
 
 from collections.abc import Hashable, Sequence, Set
 from contextlib import suppress
+from copy import copy
 from functools import cache
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,12 @@ class Cells:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def take(self, wanted: NDArray[np.bool_]) -> Self:
+        """The `wanted` rows (N,), which keep their numbers."""
+        some = copy(self)
+        some.values, some.rows = self.values[wanted], self.rows[wanted]
+        return some
 
     def name(self, column: int) -> str:
         return (self.names[column] if self.names else "") or f"column {column + 1}"

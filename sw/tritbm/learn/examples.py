@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -196,7 +197,7 @@ class Examples:
             return np.asarray(np.asarray(self.classes)[part.targets])
         return part.targets[:, 0] if part.targets.shape[1] == 1 else part.targets
 
-    @property
+    @cached_property
     def all_inputs(self) -> Part:
         """The samples that may be learnt from, whether or not they have labels."""
         samples, rest = self.training.samples, self.without_labels

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm import limits
-from tritbm.encoding.cells import Cells
 from tritbm.encoding.ranges import is_whole
 from tritbm.encoding.spelling import as_word, kind_of, readings, usual_spellings
 from tritbm.errors import InputError
@@ -29,14 +27,13 @@ from tritbm.io.data.options import DataOptions
 from tritbm.io.data.selection import is_label_name, label_position, position_of
 from tritbm.io.data.sources import Source, names_labels
 from tritbm.notices import say_nothing
-from tritbm.unlabelled import ONLY_BLANKS, Mark, as_labels, is_mark, is_usual_mark
+from tritbm.unlabelled import ONLY_BLANKS, Mark, are_exact, as_labels, is_mark, is_usual_mark
 
 Labels = NDArray[Any]
 
 _WHOLE = re.compile(r"-?[0-9]{1,18}")
 _MOST_MIXED_CLASSES = 20
 _MOST_TARGETS = 64
-_EXACT = 2.0**53
 
 
 def read_labels(
@@ -108,8 +105,7 @@ def from_array(array: StoredArray, unlabelled: Mark = None) -> Labels:
 
 
 def _narrowed(values: NDArray[Any]) -> Labels:
-    exact = (np.abs(values.astype(float)) < _EXACT).all() and is_whole(values)
-    return values.astype(np.int64 if exact else np.float64)
+    return values.astype(np.int64 if are_exact(values) else np.float64)
 
 
 def _is_one_hot(rows: NDArray[Any]) -> bool:
@@ -131,7 +127,7 @@ def from_words(words: Sequence[str], source: str, unlabelled: Mark = None) -> La
     if len(set(values.values())) == len(distinct):
         if not gaps:
             return np.array([values[word] for word in words], np.int64)
-        if all(abs(value) < _EXACT for value in values.values()):
+        if are_exact(np.array(list(values.values()))):
             return np.array([values.get(word, np.nan) for word in words], np.float64)
     limits.check_loaded_size(4 * len(words) * max(map(len, distinct)), source)
     return np.array(["" if word in gaps else word for word in words])
@@ -161,14 +157,8 @@ def from_column(
     for cells in source.blocks(limit):
         blank = np.array([word in gaps for word in cells.words(position, True)])
         parts.append(np.full(len(cells), np.nan))
-        parts[-1][~blank] = _without(cells, blank).numbers([position], True)[:, 0]
+        parts[-1][~blank] = cells.take(~blank).numbers([position], True)[:, 0]
     return _narrowed(np.concatenate(parts))
-
-
-def _without(cells: Cells, unwanted: NDArray[np.bool_]) -> Cells:
-    rest = copy(cells)
-    rest.values, rest.rows = cells.values[~unwanted], cells.rows[~unwanted]
-    return rest
 
 
 def _from_table(path: Path, column: str | None, count: int | None, unlabelled: Mark) -> Labels:
