@@ -22,6 +22,7 @@ from tritbm_cli.outcome import note
 from tritbm_hw import Accelerator
 from tritbm_hw.boards import flow
 from tritbm_hw.boards.build import synthesise_board
+from tritbm_hw.boards.top import CORE_INSTANCE
 from tritbm_sim import verify
 
 TOLERANCE = 0.15
@@ -72,8 +73,10 @@ def compare(name, board_name, network):
         if not found.ok:
             sys.exit(found.describe())
         pll, core = board.pll(board.family.fabric.clock_mhz), export.files[0].read_bytes()
-        core_luts = synthesise_board(network, design, board, pll, core, folder)
-        all_luts = board.family.packed_luts(list(flow.packed_cells(folder).values()))
+        synthesise_board(network, design, board, pll, core, folder)
+        packed = flow.packed_cells(board, folder)
+    core_luts = flow.count_luts_in(CORE_INSTANCE, board, packed)
+    all_luts = board.family.packed_luts(list(packed.values()))
     counts = [(design.resources(board.family).luts, core_luts), (estimate.resources.luts, all_luts)]
     promised, simulated = estimate.worst_case.latency, found.measured.worst_latency
     cells = [f"{ours:,} / {real:,} ({ours / real - 1:+.0%})" for ours, real in counts]

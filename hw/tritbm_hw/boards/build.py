@@ -25,6 +25,7 @@ from tritbm_hw.boards.top import (
     top_verilog,
 )
 from tritbm_hw.chips.pll import Pll
+from tritbm_hw.chips.steps import Step
 from tritbm_hw.chips.tools import YOSYS
 from tritbm_hw.core import ExportedCore
 from tritbm_hw.design import Design
@@ -157,12 +158,8 @@ def build(
         scratch = Path(name)
         flow.check_pins(board, scratch, progress)
         files = export_files(network, design, CORE_MODULE)
-        core = files[CORE_FILE]
-        core_luts = synthesise_board(network, design, board, aim, core, scratch, progress)
-        if core_luts:
-            flow.place_core(board, scratch, seed, progress)
-        else:
-            flow.place_memories(board, scratch)
+        synthesise_board(network, design, board, aim, files[CORE_FILE], scratch, progress)
+        core_luts = _place(design, board, scratch, seed, progress)
         routing = flow.route(board, aim.clock_mhz, scratch, seed, progress)
         pll = settle_clock(board, routing, None if clock_mhz is None else aim)
         configuration = (scratch / flow.CONFIGURATION).read_text()
@@ -209,16 +206,27 @@ def synthesise_board(
     core: bytes,
     folder: Path,
     progress: bool = False,
-) -> int | None:
+) -> None:
     """Leaves the netlist of the Verilog `core` and its link in `folder`.
 
-    A core that has chosen its own LUTs stays whole, and their count is returned.
+    A core that has chosen its own LUTs stays whole.
     """
     sources = {CORE_FILE: core, TOP_FILE: _top(network, design, board, pll)}
     own = design.own_mapping(board.family)
     whole = [f"setattr -mod -set keep_hierarchy 1 {CORE_MODULE}", *own] if own else []
     flow.synthesise(board, sources, TOP_MODULE, folder, progress, whole)
-    return flow.count_core_luts(board, folder, CORE_INSTANCE) if own else None
+
+
+def _place(design: Design, board: Board, folder: Path, seed: int, progress: bool) -> int | None:
+    """Fixes the cells that nextpnr would place badly. Gives a core's LUTs, if it stayed whole."""
+    family = board.family
+    if not design.own_mapping(family):
+        flow.fix_sites(folder, family.memory_sites(board.part, flow.top_cells(folder)))
+        return None
+    with Step("Placing the core", progress):
+        packed = flow.packed_cells(board, folder)
+        flow.fix_sites(folder, family.sites(board.part, packed, seed))
+    return flow.count_luts_in(CORE_INSTANCE, board, packed)
 
 
 def settle_clock(board: Board, routing: flow.Routing, demanded: Pll | None) -> Pll:

@@ -129,8 +129,7 @@ def route(
                 f"{other['achieved']:.4g} MHz. Try another {parameter('seed')}."
             )
     fmax, path = report["fmax"][clock]["achieved"], reported_path(report["critical_paths"], clock)
-    cells = _top_cells(json.loads((folder / NETLIST).read_bytes()))
-    for hidden in board.family.untimed_paths(cells, report):
+    for hidden in board.family.untimed_paths(top_cells(folder), report):
         if hidden.fmax_mhz < fmax:
             fmax, path = hidden.fmax_mhz, hidden
     return Routing(math.floor(fmax * 100) / 100, path, _used(board, report))
@@ -144,42 +143,37 @@ def count_resources(board: Board, folder: Path) -> Resources:
     return _used(board, json.loads((folder / _ROUTING_REPORT).read_bytes()))
 
 
-def count_core_luts(board: Board, folder: Path, instance: str) -> int:
-    """Packs `NETLIST`, and counts the LUTs in an `instance` which synthesis has kept whole."""
+def packed_cells(board: Board, folder: Path) -> Json:
+    """`NETLIST` as the chip's own cells, each named by its path in the hierarchy."""
     options = ["--pack-only", "--write", _PACKED]
     board.family.router.run([*_design_arguments(board, folder), *options], folder)
-    # The cells that the packer adds have no place in the hierarchy, and count against the core.
-    own = (f"{instance}.", "$nextpnr")
-    cells = packed_cells(folder)
-    return board.family.packed_luts([cells[name] for name in cells if name.startswith(own)])
-
-
-def place_core(board: Board, folder: Path, seed: int = 1, progress: bool = False) -> None:
-    """After `count_core_luts`, ties cells of `NETLIST` to sites."""
-    with Step("Placing the core", progress):
-        sites = board.family.sites(board.part, packed_cells(folder), seed)
-        netlist = json.loads((folder / NETLIST).read_bytes())
-        cells = dict(_by_path(netlist, _top_cells(netlist)))
-        # The packer's own constants are not among them.
-        for name in sites.keys() & cells.keys():
-            cells[name]["attributes"]["BEL"] = sites[name]
-        (folder / NETLIST).write_text(json.dumps(netlist))
-
-
-def place_memories(board: Board, folder: Path) -> None:
-    """Ties block RAMs of `NETLIST` to sites, if its family sees a need."""
-    netlist = json.loads((folder / NETLIST).read_bytes())
-    cells = _top_cells(netlist)
-    for name, site in board.family.memory_sites(board.part, cells).items():
-        cells[name]["attributes"]["BEL"] = site
-    (folder / NETLIST).write_text(json.dumps(netlist))
-
-
-def packed_cells(folder: Path) -> Json:
-    """After `count_core_luts`, the chip's own cells, each named by its path in the hierarchy."""
     (module,) = json.loads((folder / _PACKED).read_bytes())["modules"].values()
     cells: Json = module["cells"]
     return cells
+
+
+def count_luts_in(instance: str, board: Board, packed: Json) -> int:
+    """Those of the `packed` cells that lie in an `instance` which synthesis has kept whole."""
+    # The cells that the packer adds have no place in the hierarchy, and count against it.
+    own = (f"{instance}.", "$nextpnr")
+    return board.family.packed_luts([packed[name] for name in packed if name.startswith(own)])
+
+
+def fix_sites(folder: Path, sites: Mapping[str, str]) -> None:
+    """Ties cells of `NETLIST`, named by their paths, to `sites`."""
+    if not sites:
+        return
+    netlist = json.loads((folder / NETLIST).read_bytes())
+    # The packer's own constants may have sites, but are not in the netlist.
+    for name, cell in _by_path(netlist, _top_cells(netlist)):
+        if name in sites:
+            cell["attributes"]["BEL"] = sites[name]
+    (folder / NETLIST).write_text(json.dumps(netlist))
+
+
+def top_cells(folder: Path) -> Json:
+    """Yosys's cells in the top module of `NETLIST`."""
+    return _top_cells(json.loads((folder / NETLIST).read_bytes()))
 
 
 def pack(board: Board, configuration: str, folder: Path, progress: bool = False) -> bytes:

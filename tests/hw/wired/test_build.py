@@ -11,6 +11,7 @@ from support.netlists import check_netlist
 from tritbm_hw import Accelerator
 from tritbm_hw.boards import flow
 from tritbm_hw.boards.catalog import BOARDS
+from tritbm_hw.boards.top import CORE_INSTANCE
 
 # It has tables, and adders that add and subtract, of odd and even widths.
 NETWORK = random_network(18, 2, activation="relu", input_levels=16)
@@ -26,14 +27,14 @@ BOARDS_TRIED = os.environ.get("TRITBM_WIRED_BOARDS", "ulx3s-12f").split(",")
 
 @pytest.mark.parametrize("name", BOARDS_TRIED)
 def test_the_synthesised_board_gives_the_softwares_bytes(name, cli, tmp_path, monkeypatch):
-    board, count, counted = BOARDS[name], flow.count_core_luts, []
+    board, pack, counted = BOARDS[name], flow.packed_cells, []
 
-    def count_and_stop(board, folder, instance):
-        counted.append(count(board, folder, instance))
+    def count_and_stop(board, folder):
+        counted.append(flow.count_luts_in(CORE_INSTANCE, board, pack(board, folder)))
         shutil.copytree(folder, tmp_path / "scratch")
         raise SynthesisedError
 
-    monkeypatch.setattr(flow, "count_core_luts", count_and_stop)
+    monkeypatch.setattr(flow, "packed_cells", count_and_stop)
     NETWORK.save("model.tritbm")
     with pytest.raises(SynthesisedError):
         cli("build", "model.tritbm", "--wired", "--board", name, "-o", "out")
