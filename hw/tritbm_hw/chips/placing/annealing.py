@@ -4,23 +4,28 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
 
 from tritbm.fixed.jit import compile_kernel
-from tritbm.samples import Integers
+from tritbm.samples import Floats, Integers
 from tritbm_hw.chips.placing.graph import Graph
 
 Indices = NDArray[np.int32]
 Singles = NDArray[np.float32]
 
-_ROUNDS, _SWEEPS = 80, 120
+_ROUNDS, _SWEEPS = 320, 30
 # Temperatures are in tiles of wire. The first is this share of the design's width.
 _HOTTEST, _COLDEST = 0.6, 0.3
 # A move's reach is steered so that this share of the moves is taken.
 _BEST_SHARE = 0.3
 # Against a wire of its own, a connection on one of the slowest paths weighs this much more.
-_TIME_WEIGHT, _CHAIN_WEIGHT = 2.5, 2.0
+_TIME_WEIGHT, _CHAIN_WEIGHT = 16.0, 2.0
 # That weight follows a power of the path's delay, but slowly, or paths would take turns to be slow.
-_STEEPNESS, _MOST_URGENCY, _FOLLOWING = 8, 4.0, 0.15
+_STEEPNESS, _MOST_URGENCY, _FOLLOWING = 20, 10.0, 0.025
+# The router makes slow detours around tiles with more wire than this. Their pins pay a rent.
+_MOST_TRAFFIC, _RENT_STEP, _RENT_KEPT = 82, 0.3, 0.98
+# Above this temperature the layout has no shape yet, and every tile is crowded.
+_HOTTEST_FOR_RENT = 10
 
 # A draw of 16 bits never takes a move that costs this many temperatures.
 _HOPELESS = 11
@@ -48,21 +53,34 @@ def anneal(graph: Graph, columns: Integers, rows: Integers, slots: int, seed: in
 
     # The readers of a net share a tree, whose length grows as the root of their number.
     for_length = graph.fan_outs**-0.5 + _CHAIN_WEIGHT * graph.is_carry
+    pins = np.bincount(second[first != second], minlength=count).astype(np.float32) + 1
+    rents = np.zeros(shape[:2], np.float32)
     for_time, reach = np.zeros(len(first)), float(max(shape))
     for temperature in np.geomspace(_HOTTEST * max(shape), _COLDEST, _ROUNDS):
         paths = graph.paths_ns(np.abs(points[first] - points[second]).sum(axis=1))
         urgency = (paths / np.quantile(paths, 0.999)) ** _STEEPNESS
         for_time += _FOLLOWING * (_TIME_WEIGHT * urgency.clip(max=_MOST_URGENCY) - for_time)
         weights = np.tile(for_length + for_time, 2)[by_end].astype(np.float32)
-        wires, noise = (starts, neighbours, weights), rng.integers(1 << 62)
-        share = _sweep(wires, (places, points, tenants), axes, round(reach), temperature, noise)
+        if temperature < _HOTTEST_FOR_RENT:
+            excess = _traffic(graph, points, columns, rows) / _MOST_TRAFFIC - 1
+            rents[:] = (_RENT_KEPT * rents + _RENT_STEP * excess).clip(min=0)
+        wires, state = (starts, neighbours, weights), (places, points, tenants)
+        noise = rng.integers(1 << 62)
+        share = _sweep(wires, (pins, rents), state, axes, round(reach), temperature, noise)
         reach = min(max(reach * (1 - _BEST_SHARE + share) ** 2, 2), max(shape))
     return np.column_stack([columns[places[:, 0]], rows[places[:, 1]], places[:, 2]])
+
+
+def _traffic(graph: Graph, points: Singles, columns: Integers, rows: Integers) -> Floats:
+    """The wire near each of those tiles, as a net may stray a tile or two at little cost."""
+    exact = graph.traffic(points.astype(int), (columns[-1] + 1, rows[-1] + 1))
+    return np.asarray(gaussian_filter(exact, sigma=2)[np.ix_(columns, rows)])
 
 
 @_kernel
 def _sweep(
     wires: tuple[Indices, Indices, Singles],
+    crowding: tuple[Singles, Singles],
     state: tuple[Indices, Singles, Indices],
     axes: tuple[Singles, Singles],
     reach: int,
@@ -71,15 +89,18 @@ def _sweep(
 ) -> float:
     """Offers each group slots nearby, and gives the share of the offers that were taken.
 
-    `wires` lists each group's neighbours and their weights. `state` has each group's indices in the
-    grid, its coordinates on the chip, and each slot's group or −1.
+    `wires` lists each group's neighbours and their weights. `crowding` has each group's pins, and
+    each tile's rent for one. `state` has each group's indices in the grid, its coordinates on the
+    chip, and each slot's group or −1.
     """
-    (starts, neighbours, weights), (places, points, tenants), (xs, ys) = wires, state, axes
+    (starts, neighbours, weights), (pins, rents) = wires, crowding
+    (places, points, tenants), (xs, ys) = state, axes
     noise, taken = np.uint64(seed), 0
 
     def rise(group: int, partner: int, column: int, row: int) -> np.float32:
-        """The wires of `group` grow by this much if it swaps with `partner`, which lies there."""
-        total, x, y = np.float32(0), xs[column], ys[row]
+        """The cost of `group` grows by this much if it swaps with `partner`, which lies there."""
+        dearer = rents[column, row] - rents[places[group, 0], places[group, 1]]
+        total, x, y = np.float32(pins[group] * dearer), xs[column], ys[row]
         old_x, old_y = points[group, 0], points[group, 1]
         for wire in range(np.uint32(starts[group]), np.uint32(starts[group + 1])):
             other = np.uint32(neighbours[wire])

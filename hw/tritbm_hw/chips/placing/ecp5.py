@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from math import ceil, sqrt
 from statistics import mode
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,24 +14,37 @@ from tritbm_hw.chips.placing.annealing import anneal
 from tritbm_hw.chips.placing.graph import Graph
 from tritbm_hw.chips.placing.memories import in_line
 
-# By size, from Project Trellis: the last column and row of logic, and the rows of RAMs and DSPs.
+
+class _Grid(NamedTuple):
+    """A die's tiles, from Project Trellis.
+
+    Attributes
+    ----------
+    last_column, last_row : those of its logic.
+    other_rows : the rows of RAMs and DSPs among the logic.
+    ram_rows, ram_starts : where each run of four block RAMs lies and starts.
+    """
+
+    last_column: int
+    last_row: int
+    other_rows: range
+    ram_rows: tuple[int, ...]
+    ram_starts: tuple[int, ...]
+
+
+_SMALL_DIE = _Grid(70, 48, range(13, 38, 12), (25, 37), (4, 13, 22, 33, 42, 51, 60))
 _GRIDS = {
-    12: (70, 48, range(13, 38, 12)),
-    25: (70, 48, range(13, 38, 12)),
-    45: (88, 69, range(10, 59, 12)),
-    85: (124, 93, range(10, 83, 12)),
+    12: _SMALL_DIE,
+    25: _SMALL_DIE,
+    45: _Grid(88, 69, range(10, 59, 12), (10, 34, 58), (4, 13, 22, 31, 42, 51, 60, 69, 78)),
+    85: _Grid(124, 93, range(10, 83, 12), (22, 46, 70, 82), (*range(4, 59, 9), *range(69, 115, 9))),
 }
 _FIRST_TILE = 2
-# By size: the rows of block RAMs, and the column at which each run of four of them starts.
-_RAM_GRIDS = {
-    12: ((25, 37), (4, 13, 22, 33, 42, 51, 60)),
-    25: ((25, 37), (4, 13, 22, 33, 42, 51, 60)),
-    45: ((10, 34, 58), (4, 13, 22, 31, 42, 51, 60, 69, 78)),
-    85: ((22, 46, 70, 82), (4, 13, 22, 31, 40, 49, 58, 69, 78, 87, 96, 105, 114)),
-}
 # A tile's places for a table and a register, in the order in which they are filled.
 _SLOTS = [(f"SLICE{name}", half) for half in (0, 1) for name in "ABCD"]
-_USUAL_SLOTS, _ROOM = 6, 1.15
+_USUAL_SLOTS = 6
+# Slots for each group. The spare ones let a crowded region spread.
+_ROOM, _LEAST_ROOM = 1.25, 1.15
 # One row in this many is left to nextpnr, for chains and for registers with an enable or a reset.
 _FREE_ROW = 4
 # Those rows have no room for more chains than this, as a share of all tables.
@@ -48,7 +62,7 @@ def slices(size: int, cells: Json, seed: int) -> dict[str, str]:
     The others are annealed too, so that their neighbours gather where nextpnr will put them.
     """
     graph = _graph(list(cells.values()))
-    area = _area(size, _ROOM * graph.group_count)
+    area = _area(size, graph.group_count)
     if area is None or graph.is_carry.sum() > _MOST_CHAINED * graph.group_count:
         return {}
     places = anneal(graph, *area, seed)
@@ -68,11 +82,11 @@ def block_rams(size: int, cells: Json) -> dict[str, str]:
 
     So many must lie all over the chip, and each then draws its own logic to it.
     """
-    rows, starts = _RAM_GRIDS[size]
-    along = [(start + 2 * place, place) for start in starts for place in range(4)]
+    grid = _GRIDS[size]
+    along = [(start + 2 * place, place) for start in grid.ram_starts for place in range(4)]
     winding = [
         f"X{column}/Y{row}/EBR{place}"
-        for turn, row in enumerate(rows)
+        for turn, row in enumerate(grid.ram_rows)
         for column, place in (along[::-1] if turn % 2 else along)
     ]
     memories = np.flatnonzero([cell["type"] == "DP16KD" for cell in cells.values()])
@@ -82,17 +96,18 @@ def block_rams(size: int, cells: Json) -> dict[str, str]:
     return {names[cell]: winding[n * len(winding) // len(order)] for n, cell in enumerate(order)}
 
 
-def _area(size: int, wanted: float) -> tuple[Integers, Integers, int] | None:
+def _area(size: int, groups: int) -> tuple[Integers, Integers, int] | None:
     """The columns, rows and slots a tile of a square in mid-chip, unless the chip has too few."""
-    last_column, last_row, other_rows = _GRIDS[size]
-    columns = np.arange(_FIRST_TILE, last_column + 1)
-    rows = np.setdiff1d(np.arange(_FIRST_TILE, last_row + 1), other_rows)
+    grid = _GRIDS[size]
+    columns = np.arange(_FIRST_TILE, grid.last_column + 1)
+    rows = np.setdiff1d(np.arange(_FIRST_TILE, grid.last_row + 1), grid.other_rows)
     rows = np.delete(rows, np.s_[::_FREE_ROW])
-    slots = max(_USUAL_SLOTS, ceil(wanted / (len(columns) * len(rows))))
+    slots = max(_USUAL_SLOTS, ceil(_LEAST_ROOM * groups / (len(columns) * len(rows))))
     if slots > len(_SLOTS):
         return None
-    height = min(len(rows), ceil(sqrt(wanted / slots * len(rows) / last_row)))
-    width = ceil(wanted / slots / height)
+    tiles = _ROOM * groups / slots
+    height = min(len(rows), ceil(sqrt(tiles * len(rows) / grid.last_row)))
+    width = min(len(columns), ceil(tiles / height))
     return _middle(columns, width), _middle(rows, height), slots
 
 

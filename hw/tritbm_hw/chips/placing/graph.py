@@ -12,6 +12,8 @@ Mask = NDArray[np.bool_]
 # A connection that leaves its slot, each tile that it crosses, and a step along a carry chain.
 _CONNECTION_NS, _TILE_NS, _CARRY_NS = 0.5, 0.1, 0.04
 _TABLE_NS, _REGISTER_NS = 0.25, 0.5
+# A tree to many pins is this much longer than half their box's edge, for each root of their number.
+_WINDING = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,23 @@ class Graph:
     @property
     def group_count(self) -> int:
         return int(self.groups.max()) + 1
+
+    def traffic(self, points: Integers, size: tuple[int, int]) -> Floats:
+        """The wire in each tile of a chip of `size`, if the groups lie at `points` (G, 2).
+
+        Each net's tree is taken to be spread evenly over the box around its cells.
+        """
+        order = np.argsort(self.drivers, kind="stable")
+        nets, starts = np.unique(self.drivers[order], return_index=True)
+        sources, ends = points[self.groups[nets]], points[self.groups[self.readers[order]]]
+        low = np.minimum(sources, np.minimum.reduceat(ends, starts))
+        high = np.maximum(sources, np.maximum.reduceat(ends, starts)) + 1
+        windings = (_WINDING * np.sqrt(self.fan_outs[order][starts] + 1)).clip(min=1)
+        shares = windings * (high - low - 1).sum(axis=1) / (high - low).prod(axis=1)
+        corners = np.zeros(np.add(size, 1))
+        for x, y, sign in ((low, low, 1), (high, low, -1), (low, high, -1), (high, high, 1)):
+            np.add.at(corners, (x[:, 0], y[:, 1]), sign * shares)
+        return np.asarray(corners.cumsum(axis=0).cumsum(axis=1)[:-1, :-1])
 
     def paths_ns(self, tiles: Floats) -> Floats:
         """The slowest path through each connection, given the `tiles` (E,) that each crosses."""

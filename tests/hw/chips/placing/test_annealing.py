@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tritbm_hw.chips.placing import annealing
 from tritbm_hw.chips.placing.annealing import anneal
 from tritbm_hw.chips.placing.graph import Graph
 
@@ -22,6 +23,26 @@ def test_a_connection_is_as_slow_as_the_slowest_path_through_it():
     through_both, through_one = 0.5 + 0.5 + 1.0 + 0.04 + 0.25, 0.5 + 0.5 + 0.2 + 0.25
     expected = [through_both, through_one, through_both, through_both, 0.5 + 0.5 + 0.2]
     assert graph.paths_ns(np.array([10.0, 2, 8, 0, 2])) == pytest.approx(expected)
+
+
+def test_a_nets_wire_is_spread_over_the_box_around_its_cells():
+    # The net from cell 0 has 3 tiles of wire in a box of 6 tiles. That from cell 1 has 1 in 2.
+    graph = graph_of([(0, 1), (1, 3), (0, 2)], [1] * 4)
+    points = np.array([[0, 0], [2, 1], [1, 1], [3, 1]])
+    expected = [[0.5, 0.5, 0], [0.5, 0.5, 0], [0.5, 1, 0], [0, 0.5, 0]]
+    assert graph.traffic(points, (4, 3)) == pytest.approx(np.array(expected))
+
+
+def test_a_tangle_with_too_much_wire_for_its_tiles_is_spread_out(monkeypatch):
+    pairs = np.random.default_rng(0).integers(300, size=(1200, 2))
+    graph = graph_of(pairs[pairs[:, 0] != pairs[:, 1]], [1] * 300)
+
+    def most_wire(limit):
+        monkeypatch.setattr(annealing, "_MOST_TRAFFIC", limit)
+        places = anneal(graph, np.arange(24), np.arange(24), slots=6, seed=1)
+        return graph.traffic(places[:, :2], (24, 24)).max()
+
+    assert most_wire(3) < 0.7 * most_wire(np.inf)
 
 
 def test_a_mesh_is_untangled_and_no_slot_is_given_twice():
