@@ -13,6 +13,8 @@ from amaranth.lib import stream
 Term = TypeVar("Term")
 
 REPLICA_PREFIX = "replica_"
+# A module of this name feeds forward alone, so its registers need no initial values.
+DATAPATH = "datapath"
 
 
 def register(m: Module, value: Value, name: str, shape: ShapeLike | None = None) -> Signal:

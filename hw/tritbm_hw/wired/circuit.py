@@ -10,12 +10,11 @@ from tritbm.fixed.plan import NetworkPlan
 from tritbm_hw.design import Design
 from tritbm_hw.probes import Probes, UnitsProbes
 from tritbm_hw.streams.interfaces import value_shape
+from tritbm_hw.streams.pipeline import DATAPATH
 from tritbm_hw.wired.datapath import Datapath
 from tritbm_hw.wired.logic.network import Logic
 from tritbm_hw.wired.queue import CreditQueue
 from tritbm_hw.wired.stages import Stages
-
-DATAPATH = "datapath"
 
 
 def output_probes(plan: NetworkPlan) -> list[UnitsProbes]:

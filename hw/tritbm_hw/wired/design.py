@@ -15,7 +15,8 @@ from tritbm_hw.chips.resources import Memory, Resources
 from tritbm_hw.design import Design
 from tritbm_hw.folding import check_count
 from tritbm_hw.probes import Probes
-from tritbm_hw.wired.circuit import DATAPATH, WiredCircuit, output_probes
+from tritbm_hw.streams.pipeline import DATAPATH
+from tritbm_hw.wired.circuit import WiredCircuit, output_probes
 from tritbm_hw.wired.logic.netlist import HIGH, Adder
 from tritbm_hw.wired.logic.network import Logic, logic_of
 from tritbm_hw.wired.queue import QUEUE_CYCLES

@@ -46,6 +46,13 @@ def exported(cli):
     return cli("export", "model.tritbm", "--wired", "-o", "rtl", "--json").json
 
 
+def test_the_stages_have_no_initial_values_for_yosys_to_read_slowly(exported, tmp_path):
+    text = (tmp_path / "rtl" / "tritbm_core.v").read_text()
+    assert re.search(r"reg w\d+_1;", text)
+    assert not re.search(r"reg w\d+_\d+ =", text)
+    assert re.search(r"reg .*claimed = ", text)
+
+
 def test_the_export_passes_with_both_sides_of_every_threshold_and_fails_with_a_wrong_table(
     cli, exported, tmp_path
 ):
