@@ -12,7 +12,14 @@ from tritbm_hw.chips.tools import YOSYS
 
 # As `build` treats any Verilog, up to the point where the LUTs are known.
 STOCK_ECP5 = ["synth_ecp5 -nodsp -run :map_luts", "abc -lut 4", "clean"]
-STOCK_XILINX = ["synth_xilinx -flatten -nowidelut -noiopad -noclkbuf -nosrl"]
+# Yosys builds a whole shifter for each table, and only later drops all but one bit. A large core
+# would outgrow WebAssembly's 4 GB, so they are built in ten lots, by their names' last digits.
+_SHIFTS_IN_LOTS = [f"techmap t:$shr c:*{digit} %i; opt_clean -purge" for digit in range(10)]
+STOCK_XILINX = [
+    "wreduce",
+    *_SHIFTS_IN_LOTS,
+    "synth_xilinx -flatten -nowidelut -noiopad -noclkbuf -nosrl",
+]
 # Most named wires are only aliases, and they would slow every later pass.
 _FLATTEN = ["proc", "flatten", "opt_clean -purge"]
 # The LUT sites of each cell that is not called LUT.
