@@ -8,7 +8,6 @@ from amaranth import Module, Signal, Value
 from tritbm_hw.chips.fabric import OPEN_OUTPUT, Fabric
 from tritbm_hw.chips.family import Chip, Family, Part, Pin
 from tritbm_hw.chips.paths import Json
-from tritbm_hw.chips.placing.ecp5 import block_rams, slices
 from tritbm_hw.chips.pll import Pll, replace_once
 from tritbm_hw.chips.resources import Ram, Resources
 from tritbm_hw.chips.tools import YowaspTool
@@ -175,9 +174,14 @@ class Ecp5(Family):
         return ["--textcfg", configuration, *tuning]
 
     def sites(self, part: Part, cells: Json, seed: int) -> Mapping[str, str]:
+        # The placer loads SciPy and Numba, and only a build needs it.
+        from tritbm_hw.chips.placing.ecp5 import slices
+
         return slices(_series_and_size(part.chip)[1], cells, seed)
 
     def memory_sites(self, part: Part, cells: Json) -> Mapping[str, str]:
+        from tritbm_hw.chips.placing.ecp5 import block_rams
+
         return block_rams(_series_and_size(part.chip)[1], cells)
 
     def packing_arguments(self, part: Part, configuration: str, bitstream: str) -> list[str]:
