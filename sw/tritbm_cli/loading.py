@@ -1,11 +1,12 @@
 """The flags that describe data, and the calls that read it."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tritbm.encoding import Dataset, Readings
 from tritbm.io.atomic import PathName
@@ -14,6 +15,18 @@ from tritbm.io.data.options import DataOptions
 from tritbm.network import Network
 from tritbm_cli.arguments import positive_int
 from tritbm_cli.outcome import note
+
+
+def add_data_argument(parser: ArgumentParser) -> None:
+    described = "a table, an array or an image; a folder of them; or several"
+    parser.add_argument(
+        "data", type=Path, nargs="+", action=_OneOrMore, metavar="DATA", help=described
+    )
+
+
+class _OneOrMore(Action):
+    def __call__(self, parser: Any, args: Namespace, paths: Any, flag: Any = None) -> None:
+        setattr(args, self.dest, paths[0] if len(paths) == 1 else paths)
 
 
 def image_size(text: str) -> tuple[int, int]:
@@ -33,7 +46,11 @@ def value_range(text: str) -> tuple[float, float]:
 
 
 def add_data_options(
-    parser: ArgumentParser, labels: bool = False, training: bool = False, weights: bool = False
+    parser: ArgumentParser,
+    labels: bool = False,
+    training: bool = False,
+    weights: bool = False,
+    groups: bool = False,
 ) -> None:
     """`training` adds the flags that fit a new format, and the others those that supply them."""
     # argparse would take the `-1,1` of `--range -1,1` for a flag.
@@ -74,6 +91,10 @@ def add_data_options(
     if weights:
         add("--weight-column", metavar="COLUMN", help="how much each sample counts in training")
         add("--weights-file", type=Path, metavar="FILE", help="the same, in a file of its own")
+    if groups:
+        add("--group-column", metavar="COLUMN", help="the person or machine, held out as a whole")
+        add("--group-pattern", metavar="REGEX", help=r"the same, in each path, as in 'user(\d+)'")
+        add("--groups", type=Path, metavar="FILE", help="the same, in a file of its own")
     if labels:
         add(
             "--labels",

@@ -65,7 +65,7 @@ def test_images_in_python_are_resized_as_the_training_images_were(tmp_path):
     "kept",
     [
         InputFormat(columns=(Column("a"),)),
-        InputFormat(scaling=Scaling((0,), (1,))),
+        InputFormat(scaling=Scaling((0, 0), (1, 1))),
         InputFormat(image_size=ImageSize(2, 2)),
     ],
 )

@@ -9,7 +9,13 @@ from tritbm.encoding.ranges import Scaling, ValueRange
 from tritbm.encoding.readings import Readings, fit_inputs
 from tritbm.encoding.windows import Window
 
+
+class ClippingWarning(UserWarning):
+    """Values lay outside the range that a model's inputs cover."""
+
+
 __all__ = [
+    "ClippingWarning",
     "Column",
     "Curve",
     "Curves",

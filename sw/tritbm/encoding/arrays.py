@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 def to_samples(
     known: "InputFormat", values: Any, inputs: int, out_of_range: OutOfRange
 ) -> NDArray[Any]:
+    if known.shape:
+        rows = np.reshape(values, (-1, inputs))
+        if known.channels_first:
+            rows = rows.reshape(len(rows), known.shape[-1], -1).swapaxes(1, 2)
+        return known.encode(as_rows(rows, inputs), out_of_range)
     if known.columns and is_frame(values):
         rows = _frame_to_rows(known, known.columns, values, out_of_range)
         return known.window.cut(rows) if known.window else rows

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tritbm.encoding.format import InputFormat
 
-_PER_SAMPLE = ("samples", "labels", "weights", "rows", "times")
+_PER_SAMPLE = ("samples", "labels", "weights", "rows", "times", "files", "groups", "places")
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,13 @@ class Dataset:
     rows: NDArray[Any] | None = None
     times: NDArray[Any] | None = None
     clipped: int = 0
+    files: NDArray[Any] | None = None
+    groups: NDArray[Any] | None = None
+    places: NDArray[Any] = None  # type: ignore[assignment]
+
+    @property
+    def inputs(self) -> int:
+        return int(self.samples.shape[1])
 
     def take(self, indices: slice | NDArray[Any]) -> "Dataset":
         """Some of the samples, each with its label, weight, row and time."""

@@ -21,7 +21,7 @@ from tritbm.errors import InputError, call, parameter
 from tritbm.layers import BYTE, Levels
 from tritbm.samples import Bytes, Floats, OutOfRange, as_bytes, require_finite, row_chunks
 
-WholeNumbers = Literal["as is", "unsettled"]
+WholeNumbers = Literal["as is", "unsettled", "int8", "uint8"]
 
 _MOST_CLIPPED_BY_CHANCE = 0.01
 _MOST_COUNTS_CLIPPED, _TELLING_ROWS = 0.1, 32
@@ -74,6 +74,8 @@ class InputFormat:
     typical: tuple[float, ...] | None = None
     fills: bool = False
     contrast: int | None = None
+    shape: tuple[int, ...] | None = None
+    channels_first: bool = False
 
     def __post_init__(self) -> None:
         if self.whole_numbers is None:
@@ -101,6 +103,20 @@ class InputFormat:
         distinct = table.T[:1] if (table == table[:, :1]).all() else table.T
         curves = Curves(tuple(Curve(tuple(starts), bases, flat) for starts in distinct))
         return cls(scaling=curves, columns=columns, whole_numbers="unsettled")
+
+    @classmethod
+    def quantised(cls, scale: float, zero_point: int, dtype: Any = np.int8, **fields: Any) -> Self:
+        """A quantised file's input, whose number q of `dtype` is `scale · (q − zero_point)`."""
+        line = Scaling(
+            (float(scale) * (np.iinfo(dtype).min - int(zero_point)),), (1 / float(scale),)
+        )
+        return cls(scaling=line, whole_numbers=np.dtype(dtype).name, **fields)  # type: ignore[arg-type]
+
+    def by_sample(self, values: Any, samples: int) -> Any:
+        """`values` for each of the `samples`. Given one a row, a window takes its last row's."""
+        if values is None or self.window is None or self.window.count(len(values)) != samples:
+            return values
+        return np.asanyarray(values)[self.window.ends(len(values))]
 
     @cached_property
     def names(self) -> tuple[str, ...] | None:
@@ -134,7 +150,7 @@ class InputFormat:
 
     def check_width(self, inputs: int) -> None:
         """Refuses a format that describes another number of inputs."""
-        shared = isinstance(self.scaling, Curves) and len(self.scaling) == 1
+        shared = self.scaling and len(self.scaling) in (1, self.shape and self.shape[-1])
         widths = (
             self.names and len(self.names),
             None if shared or self.scaling is None else self.rows * len(self.scaling),
@@ -212,7 +228,8 @@ class InputFormat:
 
     def scaled(self, low: Floats, high: Floats) -> "InputFormat":
         """Gives a `raw` format bytes, with each input's `low` (I,) at 0 and its `high` at 255."""
-        low, high = low.reshape(self.rows, -1).min(axis=0), high.reshape(self.rows, -1).max(axis=0)
+        by_row = (-1, self.shape[-1]) if self.shape else (self.rows, -1)
+        low, high = low.reshape(by_row).min(axis=0), high.reshape(by_row).max(axis=0)
         return replace(self, raw=False, scaling=Scaling.between(low, high))
 
     def affine(self, inputs: int) -> tuple[Floats, Floats]:
@@ -295,6 +312,8 @@ class InputFormat:
         """Rows or samples of units (N, I) as bytes, or as floats for a `raw` format."""
         if self._keeps_bytes and values.dtype == np.uint8:
             return values
+        if self.whole_numbers in ("int8", "uint8") and values.dtype in (np.int8, np.uint8):
+            return values if values.dtype == np.uint8 else values.view(np.uint8) ^ 128
         values = self.filled(values)
         if not (self.raw or self.scaling):
             return self.by_unit(values, partial(self.by_range, out_of_range=out_of_range))
@@ -353,7 +372,12 @@ class InputFormat:
         return description.summarise(self)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        fields = asdict(self)
+        return (
+            fields
+            if self.shape
+            else {k: v for k, v in fields.items() if k not in ("shape", "channels_first")}
+        )
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
@@ -379,4 +403,6 @@ class InputFormat:
             tuple(map(float, typical)) if typical else None,
             bool(fields.get("fills")),
             fields.get("contrast"),
+            tuple(fields.get("shape") or ()) or None,
+            bool(fields.get("channels_first")),
         )

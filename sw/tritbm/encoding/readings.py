@@ -1,6 +1,7 @@
 """Training data before it has an encoding, and the choice of one."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -50,6 +51,7 @@ class Readings:
 
     recording: Dataset
     source: str = "the data"
+    grouped_by: str | None = None
 
     def __post_init__(self) -> None:
         if self.window:
@@ -94,6 +96,22 @@ class Readings:
         """One for each sample."""
         return self._by_sample(self.recording.weights)
 
+    @property
+    def groups(self) -> NDArray[Any] | None:
+        """One for each sample."""
+        return self._by_sample(self.recording.groups)
+
+    @property
+    def places(self) -> NDArray[Any]:
+        """Two samples share a row if their places differ by no more than the window's overlap."""
+        return np.arange(len(self))
+
+    @property
+    def last_rows(self) -> NDArray[Any]:
+        """Each sample's last row, as an index into the recording."""
+        rows = len(self.recording.samples)
+        return self.window.ends(rows) if self.window else np.arange(rows)
+
     def _by_sample(self, by_row: NDArray[Any] | None) -> NDArray[Any] | None:
         if by_row is None or self.window is None:
             return by_row
@@ -103,6 +121,7 @@ class Readings:
         self,
         training: NDArray[Any] | None = None,
         *,
+        keep: Sequence[ValueRange] = (),
         reserve_ends: bool = False,
         bend: bool = True,
         notify: Notify = say_nothing,
@@ -114,11 +133,13 @@ class Readings:
         """
         layout, values = self.recording.input_format, self.recording.samples
         if not layout.raw:
-            return replace(self.recording.windowed(self.recording.clipped), total=len(self))
+            whole = self.recording.windowed(self.recording.clipped)
+            return replace(whole, total=len(self), places=self.places)
         if training is not None and self.window:
             training = self.window.covered(training, len(values))
         seen = values if training is None else values[training]
-        if own := _own_range(layout, values):
+        kept = (a for a in keep if not layout.has_words and a.holds(Spread.of(values)))
+        if own := next(kept, None) or _own_range(layout, values):
             by_type = values.dtype.kind == "f" if own == UNIT_RANGE else values.dtype == np.uint8
             found = _with_fill(replace(layout, raw=False, value_range=own, by_type=by_type), seen)
             samples = own.to_bytes(found.filled(values))
@@ -130,7 +151,7 @@ class Readings:
             notify(say_clipped(clipped, found, self.source))
         samples = found.normalised(samples)
         encoded = replace(self.recording, samples=samples, input_format=found, total=len(self))
-        return encoded.windowed(clipped)
+        return replace(encoded.windowed(clipped), places=self.places)
 
 
 def fit_scaling(layout: InputFormat, rows: NDArray[Any], bend: bool = True) -> InputFormat:

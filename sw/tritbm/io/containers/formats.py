@@ -31,6 +31,7 @@ class Format(Enum):
     SAFETENSORS = "a safetensors file"
     TORCH = "a PyTorch file"
     ONNX = "an ONNX file"
+    TFLITE = "a TFLite file"
     IMAGE = "an image"
     TEXT = "a text file"
     PARQUET = "a Parquet file"
@@ -52,6 +53,7 @@ _SIGNATURES = {
     Format.NPZ: re.compile(rb"PK(\x03\x04|\x05\x06)"),
     Format.MATLAB: re.compile(rb"MATLAB \d\.\d MAT-file|\x89HDF"),
     Format.TORCH: re.compile(rb"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"),
+    Format.TFLITE: re.compile(rb"....TFL3", re.S),
     Format.IMAGE: IMAGE_SIGNATURE,
     Format.SAFETENSORS: re.compile(rb'....\0{4}\{"', re.S),
     Format.PARQUET: re.compile(rb"PAR1[\x00-\x1f]"),

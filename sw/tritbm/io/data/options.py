@@ -49,6 +49,11 @@ class DataOptions:
     label_column : the column of labels.
     label_pattern : a regular expression whose first group is the label in an image's file name.
     unlabelled : a label that means none, such as -1. "blank" says that only blank cells do.
+    group_column, group_pattern, groups : each sample's person or machine: a column, a regular
+        expression for each file's path, or a file.
+    inputs : the columns that are inputs.
+    skip_rows : the rows above a table's header.
+    delimiter : the character between a table's cells.
     find_labels : look for labels in the data itself: in subfolders, a column or another array.
     wants_labels : a column such as `class` is the label even in a table of yes/no facts.
 
@@ -83,6 +88,12 @@ class DataOptions:
     label_column: str | None = None
     label_pattern: str | None = None
     unlabelled: Mark = None
+    group_column: str | None = None
+    group_pattern: str | None = None
+    groups: PathName | None = None
+    inputs: Sequence[str] = ()
+    skip_rows: int | None = None
+    delimiter: str | None = None
     find_labels: bool = True
     wants_labels: bool = False
 

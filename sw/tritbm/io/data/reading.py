@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -13,24 +14,28 @@ from tritbm.encoding import Dataset, InputFormat, Readings, Window
 from tritbm.encoding.cells import Cells
 from tritbm.encoding.dataset import say_clipped
 from tritbm.encoding.ranges import BYTE_RANGE, Spread
+from tritbm.encoding.readings import one_each
 from tritbm.errors import InputError, parameter
 from tritbm.io.atomic import PathName
 from tritbm.io.data.conversion import Conversion, range_by_kind
 from tritbm.io.data.for_model import model_conversion, with_window
 from tritbm.io.data.for_training import find_layout, fit_conversion
+from tritbm.io.data.labels import read_labels
 from tritbm.io.data.opening import find_labels, find_weights, has_label_column, open_source
 from tritbm.io.data.options import DataOptions
 from tritbm.io.data.recordings import cut_stream, in_time_order
 from tritbm.io.data.selection import select_columns
 from tritbm.network import Network
 from tritbm.notices import Notify, say_nothing
+from tritbm.unlabelled import as_labels
 
 
 def read_data(
-    path: PathName,
-    network: Network | None = None,
+    path: Any,
+    network: Any = None,
     options: DataOptions | None = None,
     report: Notify = say_nothing,
+    **beside: Any,
 ) -> Dataset:
     """Reads a file, a folder of images or a DataFrame into a `Dataset`.
 
@@ -48,9 +53,20 @@ def read_data(
     >>> tritbm.read_data("volts.npy", options=tritbm.DataOptions(scale=True)).samples.tolist()
     [[0, 0], [255, 255], [51, 255]]
     """
-    reader = _Reader(path, network, options or DataOptions(), report)
-    reader.check_size()
-    return _gather(reader.samples(reader.conversion()), reader.source.name)
+    if _is_array(path) and network:
+        data = Dataset(
+            network.input_format.to_samples(path, network.inputs), None, network.input_format
+        )
+    else:
+        reader = _Reader(path, network, options or DataOptions(), report)
+        reader.check_size()
+        data = _gather(reader.samples(reader.conversion()), reader.source.name)
+    cut = {
+        k: data.input_format.by_sample(np.asarray(v), len(data.samples))
+        for k, v in beside.items()
+        if v is not None
+    }
+    return replace(data, places=np.arange(len(data.samples)), **cut)
 
 
 def stream_data(
@@ -76,7 +92,47 @@ def stream_data(
     return reader.samples(reader.conversion())
 
 
+def _is_array(data: Any) -> bool:
+    return not (isinstance(data, str | PathLike) or (hasattr(data, "iloc") and data.ndim == 2))
+
+
 def read_readings(
+    data: Any,
+    options: DataOptions | None = None,
+    report: Notify = say_nothing,
+    *,
+    labels: Any = None,
+    weights: Any = None,
+    groups: Any = None,
+) -> Readings:
+    """Reads training data as it is, so that an encoding can be fitted to a part of it."""
+    options = options or DataOptions()
+    if isinstance(labels, str) and labels in getattr(data, "columns", ()):
+        options, labels = replace(options, label_column=labels), None
+    elif isinstance(labels, str | PathLike):
+        options, labels = replace(options, labels=labels), None
+    if _is_array(data):
+        data = np.reshape(data, (-1, 1)) if np.ndim(data) == 1 else data
+        cutting = options.window, options.stride, options.fill, options.contrast
+        readings = Readings.of(data, None, None, *cutting)
+    else:
+        if options.group_column:
+            groups = read_labels(data, None, options.group_column)
+            options = replace(
+                options, ignore_columns=[*options.ignore_columns, options.group_column]
+            )
+        readings = _read_readings(data, options, report)
+    labels = None if labels is None else as_labels(labels, options.unlabelled)
+    beside = {"labels": labels, "weights": weights, "groups": groups}
+    rows = len(readings.recording.samples)
+    given: dict[str, Any] = {
+        k: one_each(np.asarray(v), k, rows) for k, v in beside.items() if v is not None
+    }
+    grouped_by = None if groups is None else "group"
+    return replace(readings, recording=replace(readings.recording, **given), grouped_by=grouped_by)
+
+
+def _read_readings(
     path: PathName, options: DataOptions | None = None, report: Notify = say_nothing
 ) -> Readings:
     """Reads training data as it is, so that an encoding can be fitted to a part of it.
