@@ -62,13 +62,10 @@ def test_masks_and_weight_norms_are_folded_in(saved, wrap):
     assert_same(tritbm.load(saved(module), **RELU), module)
 
 
-def test_batch_norm_in_a_named_module_is_placed_by_its_statistics(saved):
-    parts = {"fc1": nn.Linear(6, 9), "bn1": nn.BatchNorm1d(9), "act": nn.ReLU()}
-    module = trained(**parts, fc2=nn.Linear(9, 3))
-    assert_same(tritbm.load(saved(module, safetensors.torch.save_file), **RELU), module)
-    module = trained(**{name: parts[name] for name in ("fc1", "act")}, bn1=nn.BatchNorm1d(9))
-    module.add_module("fc2", nn.Linear(9, 3))
+def test_batch_norm_in_a_named_module_is_refused_in_a_file_and_followed_in_memory(saved):
+    module = trained(fc1=nn.Linear(6, 9), bn1=nn.BatchNorm1d(9), act=nn.ReLU(), fc2=nn.Linear(9, 3))
     assert "where the batch norm bn1 stands" in refusal(tritbm.load, saved(module), **RELU)
+    assert_same(tritbm.as_network(module, last_layer="numbers"), module)
 
 
 def squared(layer):
@@ -102,7 +99,7 @@ def test_layers_keep_the_files_order_or_are_refused_where_it_is_lost(saved):
     module = trained(encoder=encoder, decoder=decoder)
     assert_same(tritbm.load(saved(module), **RELU), module)
     path = saved(module, safetensors.torch.save_file)
-    assert "do not form one stack" in refusal(tritbm.load, path, **RELU)
+    assert "nothing gives the order" in refusal(tritbm.load, path, **RELU)
     order = [f"{half}.{at}.weight" for half in ("encoder", "decoder") for at in (0, 2)]
     assert_same(tritbm.load(path, weights=order, **RELU), module)
 

@@ -36,14 +36,12 @@ ONE_LAYER = [
     {"W": W, "vb": A, "hb": B},
     {"W": W, "h_bias": B, "b": A},
     {"components_": W.T, "intercept_hidden_": B, "intercept_visible_": A, "h_samples_": W[:2]},
-    {"components_": W.T, "b": A, "c": B},
     {"vishid": W, "hidrecbiases": B[None], "visbiases": A[None], "epoch": 9},
     {"vishid": W, "vishidinc": -W, "hidbiases": B, "hidbiasinc": -B, "posprods": 2 * W},
     {"W": W, "dW": -W, "vW": -W, "W_momentum": -W, "b": B, "db": -B, "b_momentum": -B},
     {"W": W, "W_inc": -W, "delta_W": -W, "h_bias": B, "h_bias_velocity": -B, "errors": B},
     {"W": W, "b": B, "data": np.ones((9, 6)), "notes": np.array("hi"), "config": np.array({})},
     {"W": W, "b": B, "optimizer.state.0.exp_avg": -W, "optimizer.state.1.exp_avg": -B},
-    {"arr_0": W, "arr_1": B},
 ]
 
 
@@ -65,9 +63,9 @@ AMBIGUOUS = [
     ({"W": SQUARE, "h_bias": B, "v_bias": B3}, {"transpose": True}, SQUARE.T),
     ({"W": SQUARE, "b": B3, "c": B}, {"biases": "c", "transpose": False}, SQUARE),
     ({"W": W.T, "b": A, "c": B}, {"biases": "c"}, W),
-    ({"W": W.T, "b": A, "c": B}, {"transpose": True}, W),
+    ({"arr_0": W, "arr_1": B}, {"biases": "arr_1"}, W),
     ({"W": -W, "W_best": W, "b": B}, {"weights": "W_best"}, W),
-    ({"W": -W, "other": W, "b": B}, {"weights": "other"}, W),
+    ({"W": -SQUARE, "W_best": SQUARE, "b": B}, {"weights": "W_best"}, SQUARE),
     ({"W1": -W, "W2": W, "b1": B3, "b2": B}, {"weights": "W2"}, W),
     ({"first": W, "second": -W, "b": B}, {"weights": "first"}, W),
     ({"W": W, "h_bias": B, "h_bias_old": B3}, {"biases": "h_bias"}, W),
@@ -108,6 +106,13 @@ def test_a_whole_stack_is_read_from_the_bottom_up(load, arrays):
     assert_layers(load(arrays, activation="sigmoid"), (W, B), (SQUARE, B3), (W2, B2))
 
 
+def test_sorted_names_are_read_only_where_numbers_and_sizes_leave_one_order(load):
+    arrays = {"end.W": W2, "end.b": B2, "fc1.W": W, "fc1.b": B, "fc2.W": SQUARE, "fc2.b": B3}
+    assert_layers(load(arrays, activation="sigmoid"), (W, B), (SQUARE, B3), (W2, B2))
+    arrays |= {"mid.W": SQUARE, "mid.b": B, "other.W": SQUARE, "other.b": B}
+    assert "nothing gives the order of" in refusal(load, arrays, activation="sigmoid")
+
+
 def test_part_of_a_stack_can_be_named(load):
     assert_layers(load(STACKS[0], weights="W1,W10", activation="sigmoid"), (W, B), (W2, B2))
     assert "do not join" in refusal(load, STACKS[0], weights="W10,W1")
@@ -123,10 +128,11 @@ def test_the_top_layer_can_be_declared_a_classifier(load):
     ("arrays", "options", "cause"),
     [
         ({"W": W}, {}, "biases='none'"),
-        ({"W": W, "v_bias": A}, {}, "no array fits as the hidden biases"),
-        ({"W": W, "b": B2}, {}, "no array fits as the hidden biases"),
-        ({"W": W, "b": B2, "a": A}, {}, "no array fits as the hidden biases"),
-        ({"W": W, "b": B2, "c": A}, {}, "no array fits as the hidden biases"),
+        ({"W": W, "v_bias": A}, {}, "no array is named as the hidden biases"),
+        ({"W": W, "b": B2}, {}, "b is not one bias for each"),
+        ({"W": W, "b": B2, "a": A}, {}, "b is not one bias for each"),
+        ({"W": W, "b": B2, "c": A}, {}, "b and c could each be"),
+        ({"W2": SQUARE, "b2": B, "W1": W, "b1": B}, {}, "not saved in the order of their numbers"),
         ({"b": B}, {}, "no array looks like weights"),
         ({"W": W, "b": B}, {"weights": "V"}, "no array 'V'"),
         ({"W": W, "b": B}, {"biases": "b", "transpose": True}, "each of the 6 units"),

@@ -9,8 +9,8 @@ import numpy as np
 from tritbm import limits
 from tritbm.errors import InputError, parameter
 from tritbm.io.containers.stored import StoredArray, shape_text
-from tritbm.io.weights.arrays.layer_search import Choice, LayerSearch
 from tritbm.io.weights.arrays.pytorch import Modules, with_plain_weights
+from tritbm.io.weights.arrays.stack import LayerArrays, Stack
 from tritbm.io.weights.outline import SIGMOID, LastLayer, Outline
 from tritbm.io.weights.steps import Step, UnitCurve, dense_steps
 from tritbm.layers import Activation, FloatLayer
@@ -34,13 +34,13 @@ def read_arrays(
 ) -> FloatNetwork | Outline:
     """RBMs as a network, or else an outline. `in_order` if the file keeps its author's order."""
     modules = Modules(with_plain_weights(arrays))
-    search = LayerSearch(modules.without_norms, path, in_order)
-    choices = search.find(hints.weights, hints.biases, hints.transpose)
-    left_out = _left_out(search, choices, hints)
+    stack = Stack(modules.without_norms, path, in_order)
+    choices = stack.layers(hints.weights, hints.biases, hints.transpose)
+    left_out = _left_out(stack, choices, hints)
     for choice in choices:
-        limits.check_layer(choice.inputs, choice.units, search.arrays[choice.weights].name)
-    layers = [_read_layer(choice, search.arrays, hints.activation) for choice in choices]
-    is_rbm = not modules.norms and search.are_rbms(choices)
+        limits.check_layer(choice.inputs, choice.units, stack.arrays[choice.weights].name)
+    layers = [_read_layer(choice, stack.arrays, hints.activation) for choice in choices]
+    is_rbm = not modules.norms and stack.are_rbms(choices)
     if not is_rbm and len(choices) + len(modules.norms) > 1 and hints.activation is None:
         raise InputError(
             f"it does not record what its hidden units are. Say so with "
@@ -59,14 +59,16 @@ def read_arrays(
     return _outline(layers, [choice.weights for choice in choices], modules, hints, report)
 
 
-def _left_out(search: LayerSearch, choices: Sequence[Choice], hints: Hints) -> list[str]:
+def _left_out(stack: Stack, choices: Sequence[LayerArrays], hints: Hints) -> list[str]:
     """The arrays that the user has passed over by naming others. Any other unused is refused."""
     used = {key for a in choices for key in (a.weights, a.biases, a.visible_biases)}
-    unused = [key for key in search.usable if key not in used]
+    unused = [key for key in stack.usable if key not in used]
     for key in unused:
-        name, shape = search.names[key], search.arrays[key].shape
+        name, shape = stack.names[key], stack.arrays[key].shape
         if name.is_of_module and len(shape) > 2:
-            way_out = "It looks like a convolution, and tritbm takes dense layers alone"
+            way_out = (
+                "It looks like a convolution, whose stride and padding are not saved. Use ONNX"
+            )
         elif name.alters_a_layer or (name.is_weights and len(shape) < 2):
             way_out = "Fold it into the weights, or export the model to ONNX"
         elif not (hints.weights or (hints.biases and name.is_bias)):
@@ -82,7 +84,7 @@ def _left_out(search: LayerSearch, choices: Sequence[Choice], hints: Hints) -> l
 
 
 def _read_layer(
-    choice: Choice, arrays: dict[str, StoredArray], activation: Activation | None
+    choice: LayerArrays, arrays: dict[str, StoredArray], activation: Activation | None
 ) -> FloatLayer:
     def vector(key: str | None) -> np.ndarray | None:
         return None if key is None else arrays[key].read().ravel()
@@ -109,7 +111,7 @@ def _outline(
     hints: Hints,
     report: Notify,
 ) -> Outline:
-    before, after = modules.place_norms(keys, layers, report)
+    before, after = modules.place_norms(keys, report)
     steps: list[Step] = []
     for key, layer in zip(keys, layers, strict=True):
         steps += [*before[key], *dense_steps(layer.weights, layer.biases), *after[key]]

@@ -1,13 +1,16 @@
 """What the names that people give their arrays say about them."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
+
+from tritbm.io.containers.stored import StoredArray
+from tritbm.text import natural_order
 
 Side = Literal["hidden", "visible"]
 
 # Hinton's MATLAB code, and its many descendants, name each layer apart. In order from the bottom:
-HINTON_STACK = ("vishid", "hidpen", "hidpen2", "hidtop")
 _HINTON_BIASES = {
     "vishid": ("hidrecbiases", "visbiases"),
     "hidpen": ("penrecbiases", "hidgenbiases"),
@@ -53,25 +56,12 @@ class ArrayName:
         return cls(key, leaf, _words(leaf), (*parts, *re.findall(r"[0-9]+", leaf)))
 
     @property
-    def is_training_state(self) -> bool:
-        """Momenta, gradients, data and scores, which are often saved beside the weights."""
-        if _TRAINER.search(_words(self.key)):
-            return True
-        is_score = re.search(r"\b(loss|err)", self.words)
-        return bool(_TRAINING_STATE.search(self.words) and (is_score or not self.alters_a_layer))
-
-    @property
-    def is_setting(self) -> bool:
-        """A size, a count or a rate of training."""
-        return bool(_SETTING.search(self.words)) and not (self.is_bias or self.alters_a_layer)
-
-    @property
     def alters_a_layer(self) -> bool:
         return bool(_ALTERS.search(self.words))
 
     @property
     def is_of_rbm(self) -> bool:
-        return self.leaf in HINTON_STACK or bool(re.search(r"rbm|components", _words(self.key)))
+        return self.leaf in _HINTON_BIASES or bool(re.search(r"rbm|components", _words(self.key)))
 
     @property
     def is_of_module(self) -> bool:
@@ -81,7 +71,13 @@ class ArrayName:
     @property
     def family(self) -> str:
         """What is left without its numbers. Within a family, the numbers give the order."""
-        return "" if self.leaf in HINTON_STACK else re.sub(r"_?[0-9]+", "", self.key)
+        return "" if self.leaf in _HINTON_BIASES else re.sub(r"_?[0-9]+", "", self.key)
+
+    @property
+    def rank(self) -> tuple[int, Any]:
+        """Its place in its family."""
+        hinton = list(_HINTON_BIASES).index(self.leaf) if self.leaf in _HINTON_BIASES else -1
+        return hinton, natural_order(self.key)
 
     @property
     def is_weights(self) -> bool:
@@ -112,6 +108,22 @@ class ArrayName:
         if self.leaf not in _HINTON_BIASES:
             return None
         return self.key.removesuffix(self.leaf) + _HINTON_BIASES[self.leaf][side == "visible"]
+
+
+def is_training_state(name: ArrayName, arrays: Mapping[str, StoredArray]) -> bool:
+    """Momenta, gradients, data, scores and settings, which are often saved beside the weights."""
+    stem = name.key.removesuffix(name.leaf)
+    if _TRAINER.search(_words(name.key)) or re.search(r"\b(loss|err)", name.words):
+        return True
+    # Beside `vW`, `vb` is the momentum of `b`, and not the visible biases.
+    if name.leaf[:1] == "v" and all(stem + leaf in arrays for leaf in ("vW", name.leaf[1:])):
+        return True
+    # Beside `momentum`, `alpha` is the learning rate, and not a leaky unit's slope.
+    if name.leaf == "alpha" and f"{stem}momentum" in arrays:
+        return True
+    is_setting = _SETTING.search(name.words) and len(arrays[name.key].long_axes) <= 1
+    is_state = _TRAINING_STATE.search(name.words) or (is_setting and not name.is_bias)
+    return bool(is_state) and not name.alters_a_layer
 
 
 def _words(name: str) -> str:

@@ -10,7 +10,6 @@ import numpy as np
 from tritbm.errors import InputError
 from tritbm.io.containers.stored import StoredArray
 from tritbm.io.weights.steps import Affine, standardise
-from tritbm.layers import FloatLayer
 from tritbm.notices import Notify
 from tritbm.samples import Floats
 
@@ -98,46 +97,28 @@ class Modules:
             position += 1
         return position + 1 not in taken
 
-    def place_norms(
-        self, keys: Sequence[str], layers: Sequence[FloatLayer], report: Notify
-    ) -> tuple[Placed, Placed]:
+    def place_norms(self, keys: Sequence[str], report: Notify) -> tuple[Placed, Placed]:
         """For each of the layers' matrices, the batch norms just before it, and just after it."""
         before: Placed = defaultdict(list)
         after: Placed = defaultdict(list)
-        chosen = {_module(key): (key, layer) for key, layer in zip(keys, layers, strict=True)}
+        chosen = {_module(key): key for key in keys}
         for norm in self.norms:
-            module, follows = self._neighbour(norm, chosen)
-            if module not in chosen:
+            module, follows = self._neighbour(norm)
+            if (key := chosen.get(module)) is None:
                 report(f"left out the batch norm {norm}, with {module}.")
                 continue
-            key = chosen[module][0]
             (after if follows else before)[key].append(self._affine(norm))
             side = "after" if follows else "before"
             report(f"folded in the batch norm {norm}, just {side} {key}, with eps={EPSILON}.")
         return before, after
 
-    def _neighbour(self, norm: str, chosen: dict[str, tuple[str, FloatLayer]]) -> tuple[str, bool]:
-        """The dense module that `norm` touches, and whether the norm follows that."""
-        dense, (parent, position) = self.modules - {*self.norms}, _position(norm)
-        first = next(iter(chosen))
+    def _neighbour(self, norm: str) -> tuple[str, bool]:
+        """The dense module next to `norm` in a `Sequential`, and whether the norm follows it."""
+        parent, position = _position(norm)
         if position is not None:
             for distance in (-1, 1):
-                if (module := f"{parent}{position + distance}") in dense:
+                if (module := f"{parent}{position + distance}") in self.modules - {*self.norms}:
                     return module, distance < 0
-            lower = [m for at in range(position) if (m := f"{parent}{at}") in dense]
-            if not lower and _position(first)[0] == parent:
-                return first, False
-            candidates = lower[-1:]
-        else:
-            candidates = [module for module in dense if _numbers(module) == _numbers(norm)]
-        mean = self._part(norm, "running_mean")
-        fitting = [m for m in candidates if m in chosen and chosen[m][1].units == mean.size]
-        if len(fitting) == 1 and not (fitting == [first] and chosen[first][1].inputs == mean.size):
-            # Names do not say which side of the activation it is on, but a mean that the
-            # activation cannot give does.
-            low, high = chosen[fitting[0]][1].kind.bounds
-            if ((mean < low) | (mean > high)).any():
-                return fitting[0], True
         raise InputError(f"it does not show where the batch norm {norm} stands. {_EXPORT}.")
 
     def _part(self, norm: str, part: str, default: Any = None) -> Any:
@@ -159,7 +140,3 @@ def _position(module: str) -> tuple[str, int | None]:
     """`net.2` is at position 2 in `net.`."""
     parent, dot, name = module.rpartition(".")
     return parent + dot, int(name) if name.isascii() and name.isdigit() and len(name) < 5 else None
-
-
-def _numbers(module: str) -> list[str]:
-    return re.findall(r"[0-9]+", module)
