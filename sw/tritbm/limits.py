@@ -8,6 +8,15 @@ MAX_WIDTH = 1 << 18
 MAX_WEIGHTS = 1 << 27
 """Weights in one layer."""
 
+MAX_LAYERS = 1 << 10
+"""Layers in one network."""
+
+MAX_PATCH_VALUES = 1 << 26
+"""Numbers in all the patches that one layer reads for one sample, and in what it gives."""
+
+MAX_PRODUCTS = 1 << 33
+"""Products of an input and a weight for one sample, in the whole network."""
+
 MAX_SAMPLES = 100_000_000
 """Samples in one file."""
 
@@ -33,6 +42,19 @@ def check_layer(inputs: int, units: int, name: str = "the layer") -> None:
             f"{name} is {inputs:,}×{units:,}, over the limit of {MAX_WIDTH:,} a side and "
             f"{MAX_WEIGHTS:,} weights. Use fewer inputs or units."
         )
+
+
+def check_graph(layers: int, patch_values: int, products: int) -> None:
+    for count, limit, what in (
+        (layers, MAX_LAYERS, "layers"),
+        (patch_values, MAX_PATCH_VALUES, "values in one layer's patches or outputs"),
+        (products, MAX_PRODUCTS, "products for one sample"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"the network has {count:,} {what}, over the limit of {limit:,}. "
+                "Use a smaller input, or fewer layers or channels."
+            )
 
 
 def check_sample_width(values: int, name: str) -> None:

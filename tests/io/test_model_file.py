@@ -89,9 +89,9 @@ def test_a_truncated_file_is_refused_by_name(path, length):
 @pytest.mark.parametrize("version", ["format", "arithmetic"])
 def test_a_newer_version_is_refused_by_name(path, version):
     with safetensors.safe_open(path, "numpy") as file:
-        description = json.loads(file.metadata()["tritbm"]) | {f"{version}_version": 3}
+        description = json.loads(file.metadata()["tritbm"]) | {f"{version}_version": 4}
     safetensors.numpy.save_file({}, path, {"tritbm": json.dumps(description)})
     with pytest.raises(
-        tritbm.InputError, match=rf"model\.tritbm has the newer {version} version 3"
+        tritbm.InputError, match=rf"model\.tritbm has the newer {version} version 4"
     ):
         tritbm.load(path)

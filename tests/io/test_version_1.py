@@ -81,7 +81,7 @@ def test_a_changed_model_gets_a_new_hash_and_the_current_format(tmp_path):
     changed = replace(network, threshold=network.threshold + 1)
     changed.save(tmp_path / "changed.tritbm")
     assert changed.sha256 != network.sha256
-    assert read_as_documented(tmp_path / "changed.tritbm")[0]["format_version"] == 2
+    assert read_as_documented(tmp_path / "changed.tritbm")[0]["format_version"] == 3
 
 
 def test_a_table_is_read_as_it_was_in_training(tmp_path):

@@ -15,11 +15,13 @@ from numpy.typing import NDArray
 from tritbm.errors import InputError
 from tritbm.fixed.jit import target_features
 from tritbm.fixed.plan import LayerPlan
+from tritbm.fixed.reference import layer_outputs
 from tritbm.fixed.simd.instructions import INSTRUCTION_SETS
 from tritbm.fixed.simd.layer import PackedLayer
 from tritbm.fixed.simd.sums import BLOCK
 from tritbm.fixed.threads import share, thread_count
-from tritbm.samples import Bytes
+from tritbm.layers.graph import is_dense_chain, run_graph
+from tritbm.samples import Bytes, row_chunks
 
 # In products of an input and a code. Less work is not worth waking a thread for, and more would
 # leave a thread idle at the end, and hold more of the hidden layers' output in memory.
@@ -38,6 +40,9 @@ def available_paths() -> tuple[str, ...]:
 
 def run_layers(plans: Sequence[LayerPlan], samples: Bytes, path: str | None = None) -> NDArray[Any]:
     """The last layer's output (N, J) for input levels `samples` (N, I), as its plan `gives` it."""
+    if not is_dense_chain(plans):
+        parts = row_chunks(len(samples), max(plan.room for plan in plans))
+        return np.concatenate([run_graph(plans, samples[a], layer_outputs) for a in parts])
     path = path or available_paths()[0]
     layers, work = [], 0
     for plan in plans:

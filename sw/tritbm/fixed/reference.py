@@ -7,18 +7,22 @@ from numpy.typing import NDArray
 
 from tritbm.fixed.plan import LayerPlan, NetworkPlan
 from tritbm.layers import BYTE
+from tritbm.layers.graph import run_graph
 from tritbm.samples import Bytes, Integers, row_chunks
 
 
-def layer_sums(plan: LayerPlan, levels: Bytes) -> Integers:
-    """Input levels (N, I) to each unit's exact sum (N, J)."""
+def layer_sums(plan: LayerPlan, *levels: Bytes) -> Integers:
+    """Each source's levels (N, size) to the exact sums (N, positions · J)."""
     # Whole numbers this small are exact in float64, for which NumPy has a fast product.
-    return (levels.astype(np.float64) @ plan.codes.astype(np.float64)).astype(np.int64)
+    values = [source.astype(np.float64) for source in levels]
+    sums = plan.geometry.sums(values, plan.codes.astype(np.float64), plan.padding_levels)
+    return sums.astype(np.int64).reshape(len(sums), plan.output_size)
 
 
-def layer_outputs(plan: LayerPlan, levels: Bytes) -> NDArray[Any]:
-    """Input levels (N, I) to uint8 levels or int32 (N, J)."""
-    return plan.outputs(layer_sums(plan, levels))
+def layer_outputs(plan: LayerPlan, *levels: Bytes) -> NDArray[Any]:
+    """Each source's levels (N, size) to uint8 levels or int32 (N, positions · J)."""
+    sums = layer_sums(plan, *levels)
+    return plan.outputs(sums.reshape(-1, plan.units)).reshape(sums.shape)
 
 
 def anomaly_scores(outputs: Bytes, samples: Bytes, far_out_score: int) -> Integers:
@@ -34,9 +38,9 @@ def anomaly_scores(outputs: Bytes, samples: Bytes, far_out_score: int) -> Intege
 
 def network_outputs(plan: NetworkPlan, samples: Bytes) -> NDArray[Any]:
     """Bytes (N, I) to what the head gives: outputs (N, J), class indices (N,) or scores (N,)."""
-    values = plan.first_levels(samples)
-    for layer in plan.layers:
-        values = layer_outputs(layer, values)
+    levels, room = plan.first_levels(samples), max(layer.room for layer in plan.layers)
+    parts = row_chunks(len(levels), room)
+    values = np.concatenate([run_graph(plan.layers, levels[a], layer_outputs) for a in parts])
     if plan.head == "class":
         return np.asarray(values.argmax(axis=1))
     return anomaly_scores(values, samples, plan.far_out_score) if plan.head == "score" else values

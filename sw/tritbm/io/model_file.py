@@ -19,9 +19,10 @@ from tritbm.fidelity import Fidelity
 from tritbm.fixed.plan import ARITHMETIC_VERSION
 from tritbm.io.atomic import PathName
 from tritbm.layers import BYTE, FloatLayer, LabelUnits, Layer, OutputScale, TernaryLayer
+from tritbm.layers.geometry import geometry_from_json
 from tritbm.layers.trits import Codes, join_planes, largest_code, split_planes
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # safetensors writes its metadata in a random order, so only a single key gives repeatable bytes.
 _KEY = "tritbm"
@@ -160,7 +161,15 @@ def _checksum(description: Fields, tensors: Tensors) -> str:
 
 def _encode_layer(layer: Layer, prefix: str, tensors: Tensors) -> Fields:
     tensors[f"{prefix}.biases"] = layer.biases
-    fields: Fields = {"inputs": layer.inputs, "units": layer.units, "activation": layer.activation}
+    rows = layer.geometry.patch_size
+    fields: Fields = {"inputs": rows, "units": layer.units, "activation": layer.activation}
+    if not layer.geometry.is_dense:
+        fields["geometry"] = layer.geometry.to_json()
+    if layer.sources:
+        fields["sources"] = layer.sources
+    padding = layer.padding_levels if isinstance(layer, TernaryLayer) else layer.padding_values
+    if padding is not None:
+        tensors[f"{prefix}.padding"] = padding
     if isinstance(layer, TernaryLayer):
         tensors[f"{prefix}.codes"] = pack_codes(split_planes(layer.codes, layer.trits))
         tensors[f"{prefix}.scales"] = layer.scales
@@ -174,10 +183,15 @@ def _encode_layer(layer: Layer, prefix: str, tensors: Tensors) -> Fields:
         tensors[f"{prefix}.visible_biases"] = layer.visible_biases
     if layer.visible_variances is not None:
         tensors[f"{prefix}.visible_variances"] = layer.visible_variances
+    if layer.output_range is not None:
+        fields["output_range"] = layer.output_range
     return fields | {"kind": "float", "visible_activation": layer.visible_activation}
 
 
 def _decode_layer(fields: Fields, prefix: str, tensors: Tensors) -> Any:
+    place: Fields = {"sources": tuple(fields.get("sources", ()))}
+    if "geometry" in fields:
+        place["geometry"] = geometry_from_json(fields["geometry"])
     if fields["kind"] == "ternary":
         # Format 1 has no widths: it knew only one trit, and only bytes.
         shape = fields.get("trits", 1), fields["inputs"], fields["units"]
@@ -191,6 +205,8 @@ def _decode_layer(fields: Fields, prefix: str, tensors: Tensors) -> Any:
             fields.get("levels", BYTE.count),
             fields.get("input_levels", BYTE.count),
             tensors.get(f"{prefix}.thresholds"),
+            padding_levels=tensors.get(f"{prefix}.padding"),
+            **place,
         )
     return FloatLayer(
         tensors[f"{prefix}.weights"],
@@ -199,6 +215,9 @@ def _decode_layer(fields: Fields, prefix: str, tensors: Tensors) -> Any:
         tensors.get(f"{prefix}.visible_biases"),
         fields["visible_activation"],
         tensors.get(f"{prefix}.visible_variances"),
+        output_range=fields.get("output_range"),
+        padding_values=tensors.get(f"{prefix}.padding"),
+        **place,
     )
 
 

@@ -1,7 +1,8 @@
 """Layers: plain, read-only data, validated once."""
 
-from tritbm.layers.dense import FloatLayer, LabelUnits
+from tritbm.layers.floats import FloatLayer, LabelUnits
 from tritbm.layers.formats import BYTE, WORD, FixedPoint, Levels, ValueFormat
+from tritbm.layers.geometry import Add, Concatenation, Convolution, Geometry, MaxPool, SumPool
 from tritbm.layers.output_scale import OutputScale
 from tritbm.layers.ternary import TernaryLayer
 from tritbm.layers.units import UNIT_KINDS, Activation, UnitKind, unit_kind
@@ -14,12 +15,18 @@ __all__ = [
     "UNIT_KINDS",
     "WORD",
     "Activation",
+    "Add",
+    "Concatenation",
+    "Convolution",
     "FixedPoint",
     "FloatLayer",
+    "Geometry",
     "LabelUnits",
     "Layer",
     "Levels",
+    "MaxPool",
     "OutputScale",
+    "SumPool",
     "TernaryLayer",
     "UnitKind",
     "ValueFormat",

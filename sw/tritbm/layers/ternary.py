@@ -1,4 +1,4 @@
-"""A fully connected layer of I inputs and J units, with ternary codes and one scale a unit."""
+"""A layer of J units, with ternary codes and one scale a unit."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 from tritbm.errors import InputError
 from tritbm.layers.arrays import freeze, matrix, vector
 from tritbm.layers.formats import BYTE, WORD, Levels, ValueFormat
+from tritbm.layers.graph import Node
 from tritbm.layers.trits import Codes, as_codes, trits_for
 from tritbm.layers.units import Activation, UnitKind, unit_kind
-from tritbm.samples import Floats, Integers
+from tritbm.samples import Bytes, Floats, Integers
 
 MOST_STEPPED_LEVELS = 16
 """Up to here, comparing a sum with each threshold costs less than scaling it."""
 
 
 @dataclass(frozen=True, eq=False)
-class TernaryLayer:
+class TernaryLayer(Node):
     """`activation(scales * (x @ codes) + biases)`, for `x` in 0…1. ReLU is clipped at 1.
 
     Parameters
@@ -34,6 +35,8 @@ class TernaryLayer:
     thresholds : whole numbers (levels − 1, J), rising down each column, for units whose steps must
         fall exactly where another tool put them. A unit's level is then the number of its
         thresholds that `levels_in @ codes` reaches; its scale and bias only describe it.
+    geometry, sources : for a layer that is not dense. `x` is then each patch, and I its size.
+    padding_levels : the level that stands for a real zero in each input channel. By default, 0.
 
     Examples
     --------
@@ -51,6 +54,7 @@ class TernaryLayer:
     levels: int = BYTE.count
     input_levels: int = BYTE.count
     thresholds: Integers | None = None
+    padding_levels: Bytes | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         codes = matrix(self.codes, "codes")
@@ -61,7 +65,9 @@ class TernaryLayer:
         freeze(self, "biases", vector(self.biases, "biases", self.units))
         if (self.scales < 0).any():
             raise InputError("the scales must not be negative; the codes carry the sign.")
+        self._place(*self.codes.shape)
         self._check_formats()
+        self._check_padding()
         self._check_kept()
 
     def _check_formats(self) -> None:
@@ -78,6 +84,17 @@ class TernaryLayer:
                 raise InputError(f"the thresholds must be rising integers of shape {shape}.")
             freeze(self, "thresholds", given.astype(np.int64))
 
+    def _check_padding(self) -> None:
+        if not self.geometry.reads_padding:
+            object.__setattr__(self, "padding_levels", None)
+            return
+        channels = self.geometry.channels
+        given = np.zeros(channels) if self.padding_levels is None else self.padding_levels
+        levels = vector(given, "padding levels", channels)
+        if not np.isin(levels, np.arange(self.input_levels)).all():
+            raise InputError(f"the padding levels must be whole numbers in 0…{self.takes.top}.")
+        freeze(self, "padding_levels", levels.astype(np.uint8))
+
     def _check_kept(self) -> None:
         kept = np.asarray(self.kept, np.int64) if len(self.kept) else np.arange(self.units)
         original = int(self.original_units) or self.units
@@ -86,10 +103,6 @@ class TernaryLayer:
             raise InputError(f"kept must hold {self.units} rising indices below {original}.")
         freeze(self, "kept", kept)
         object.__setattr__(self, "original_units", original)
-
-    @property
-    def inputs(self) -> int:
-        return int(self.codes.shape[0])
 
     @property
     def units(self) -> int:
@@ -124,7 +137,8 @@ class TernaryLayer:
         """Each unit's least and greatest sum (J,), which bound every partial sum too."""
         low = np.minimum(self.codes, 0).sum(axis=0, dtype=np.int64)
         high = np.maximum(self.codes, 0).sum(axis=0, dtype=np.int64)
-        return self.takes.top * low, self.takes.top * high
+        most = self.takes.top * self.geometry.terms
+        return most * low, most * high
 
     def preactivations(self, sums: NDArray[Any]) -> Floats:
         """The float64 pre-activations for sums (..., J) of input levels."""
@@ -153,22 +167,34 @@ class TernaryLayer:
                 low = np.where(unsettled & ~reached, middle + 1, low)
         return low
 
-    def forward(self, values: Floats) -> Floats:
-        """(N, I) in 0…1 to float64 (N, J). Units of under 256 levels give only those levels."""
-        gives = self.gives
+    @property
+    def padding_values(self) -> Floats | None:
+        return None if self.padding_levels is None else self.takes.values(self.padding_levels)
+
+    def forward(self, *values: Floats) -> Floats:
+        """Each source's (N, size) in 0…1 to float64 (N, positions · J).
+
+        Units of under 256 levels give only those levels.
+        """
+        gives, flat = self.gives, (len(values[0]), self.output_size)
         if self.steps is not None:
-            sums = self.takes.nearest(values) @ self.codes.astype(np.float64)
-            return gives.values(count_steps(self.steps, sums))
-        outputs = self.kind.apply(values @ self.weights + self.biases)
+            levels = [self.takes.nearest(value) for value in values]
+            sums = self.geometry.sums(levels, self.codes.astype(np.float64), self.padding_levels)
+            return gives.values(count_steps(self.steps, sums)).reshape(flat)
+        sums = self.geometry.sums(values, self.weights, self.padding_values)
+        outputs = self.kind.apply(sums + self.biases).reshape(flat)
         if not isinstance(gives, Levels):
             return outputs
         return outputs.clip(0, 1) if gives == BYTE else gives.values(gives.nearest(outputs))
 
     def take(self, inputs: Integers, units: Integers) -> Self:
-        """The layer with only these inputs and units, each given by rising indices."""
+        """The layer with only these input channels and units, each given by rising indices."""
+        rows = np.isin(self.geometry.weight_channels(self.units)[:, units[0]], inputs)
         return replace(
             self,
-            codes=self.codes[np.ix_(inputs, units)],
+            codes=self.codes[np.ix_(rows, units)],
+            geometry=self.geometry.narrowed(inputs),
+            padding_levels=None if self.padding_levels is None else self.padding_levels[inputs],
             scales=self.scales[units],
             biases=self.biases[units],
             kept=self.kept[units],

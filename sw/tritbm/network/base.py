@@ -5,7 +5,6 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import FrozenInstanceError, dataclass, field, fields, replace
 from functools import cached_property
-from itertools import pairwise
 from math import ceil
 from os import PathLike
 from typing import Any, Literal, Self
@@ -20,6 +19,8 @@ from tritbm.fixed.plan import far_out_score
 from tritbm.io import model_file
 from tritbm.io.atomic import write_bytes
 from tritbm.layers import BYTE, FloatLayer, LabelUnits, Layer, OutputScale
+from tritbm.layers.geometry import spell_shape
+from tritbm.layers.graph import check_graph, is_dense_chain, require_dense, run_graph
 from tritbm.network.threshold import FALSE_ALARM, samples_needed, threshold_for
 from tritbm.samples import Bytes, Floats, Integers, OutOfRange, as_bytes, row_chunks
 
@@ -71,13 +72,10 @@ class Network:
     def _check_chain(self) -> None:
         if not self.layers:
             raise InputError("a network needs at least one layer.")
-        for number, (first, second) in enumerate(pairwise(self.layers + self.decoder), start=1):
-            if first.units != second.inputs:
-                raise InputError(
-                    f"layer {number} has {first.units:,} units, "
-                    f"but layer {number + 1} takes {second.inputs:,} inputs."
-                )
-        if self.decoder and self.decoder[-1].units != self.inputs:
+        check_graph(self.layers + self.decoder)
+        if self.label_units is not None:
+            require_dense(self.layers, "a joint RBM")
+        if self.decoder and self.decoder[-1].output_size != self.inputs:
             raise InputError(f"the decoder must end in {self.inputs:,} units, one for each input.")
         if self.threshold is not None and (not self.decoder or self.threshold < 0):
             raise InputError("an anomaly detector needs a decoder, and a threshold of 0 or more.")
@@ -116,11 +114,15 @@ class Network:
 
     @property
     def outputs(self) -> int:
-        return self.layers[-1].units
+        return self.layers[-1].output_size
 
     @property
     def shape(self) -> str:
-        """Such as `784-500-10`."""
+        """Such as `784-500-10`, or `32×32×3 → 15 layers → 10` if it is no dense chain."""
+        if not is_dense_chain(self.layers):
+            first, last = self.layers[0].geometry.input_shapes[0], self.layers[-1].output_shape
+            between = f"{len(self.layers)} layers" if len(self.layers) > 1 else "1 layer"
+            return f"{spell_shape(first)} → {between} → {spell_shape(last)}"
         return "-".join(str(size) for size in [self.inputs, *(a.units for a in self.layers)])
 
     @property
@@ -303,11 +305,9 @@ class Network:
         Only one part of the data is ever held as float64.
         """
         samples, result = self.to_samples(X), None
-        widest = max(samples.shape[1], *(layer.units for layer in layers))
-        for part in row_chunks(len(samples), widest):
-            values = self.input_values(samples[part])
-            for layer in layers:
-                values = layer.forward(values)
+        for part in row_chunks(len(samples), max(layer.room for layer in layers)):
+            first = self.input_values(samples[part])
+            values = run_graph(layers, first, lambda layer, *sources: layer.forward(*sources))
             finished = finish(values, samples[part])
             if result is None:
                 result = np.empty((len(samples), *finished.shape[1:]), finished.dtype)

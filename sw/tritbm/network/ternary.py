@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 from numpy.typing import NDArray
@@ -11,7 +10,8 @@ from tritbm.errors import InputError
 from tritbm.fidelity import Fidelity
 from tritbm.fixed import reference
 from tritbm.fixed.plan import Head, LayerPlan, NetworkPlan, plan_layer
-from tritbm.layers import BYTE, TernaryLayer
+from tritbm.layers import BYTE, Levels, TernaryLayer
+from tritbm.layers.graph import sources_of
 from tritbm.network.base import Network
 from tritbm.samples import Bytes, Floats, Integers
 
@@ -56,17 +56,24 @@ class TernaryNetwork(Network):
             raise InputError("in fixed point, only the last layer can have identity units.")
         if self.input_format.raw:
             raise InputError("a ternary network takes bytes, so it needs an encoding.")
-        for number, (first, second) in enumerate(pairwise(self._ternary_chain), start=1):
-            if first.kind.gives_levels and first.gives != second.takes:
-                raise InputError(
-                    f"layer {number} gives {first.levels} levels, "
-                    f"but layer {number + 1} takes {second.input_levels}."
-                )
+        self._check_levels()
         if self.threshold is not None and not self._decodes_in_fixed_point:
             raise InputError(
                 "a ternary anomaly detector needs ternary sigmoid or ReLU layers throughout, "
                 "and must end in bytes."
             )
+
+    def _check_levels(self) -> None:
+        chain = self._ternary_chain
+        formats = [chain[0].takes, *(layer.gives for layer in chain)]
+        for number, (layer, sources) in enumerate(zip(chain, sources_of(chain), strict=True), 1):
+            for source in sources:
+                if isinstance(given := formats[source], Levels) and given != layer.takes:
+                    giver = f"layer {source} gives" if source else "the input has"
+                    raise InputError(
+                        f"{giver} {given.count} levels, "
+                        f"but layer {number} takes {layer.input_levels}."
+                    )
 
     @property
     def _ternary_chain(self) -> list[TernaryLayer]:

@@ -59,7 +59,7 @@ _FORMS: dict[IntegerForm | None, type[LayerPlan]] = {
 
 @dataclass(frozen=True, eq=False)
 class NetworkPlan:
-    """A chain of layers, and what is made of the last one's output.
+    """A graph of layers, and what is made of the last one's output.
 
     - `bytes`, `int32`: the output itself, as levels or in fixed point.
     - `class`: its argmax; a tie goes to the lowest index.

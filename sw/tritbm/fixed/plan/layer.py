@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.errors import InputError
-from tritbm.layers import Activation, Levels, TernaryLayer, ValueFormat
+from tritbm.layers import Activation, Geometry, Levels, TernaryLayer, ValueFormat
+from tritbm.layers.graph import Node
 from tritbm.layers.trits import Codes, split_planes, trits_for
-from tritbm.samples import Integers
+from tritbm.samples import Bytes, Integers
 
 
 def signed_bits(low: int, high: int) -> int:
@@ -29,10 +30,11 @@ class Widths(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class LayerPlan(ABC):
+class LayerPlan(Node, ABC):
     """One layer's integers. Each subclass is one *form*: one way from a sum to an output.
 
-    A unit's sum is `levels @ codes`, for `codes` (I, J) and inputs in the format `takes`.
+    A unit's sum is `patch @ codes`, for `codes` (I, J) and each patch that the `geometry` makes of
+    levels in the format `takes`. `padding_levels` (channels,) is None unless it `reads_padding`.
     `sum_min` and `sum_max`, int64 (J,), bound each unit's sum, and so every partial sum too.
     """
 
@@ -43,6 +45,10 @@ class LayerPlan(ABC):
     sum_min: Integers
     sum_max: Integers
     widths: Widths | None = field(default=None, kw_only=True)
+    padding_levels: Bytes | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        self._place(*self.codes.shape)
 
     @classmethod
     @abstractmethod
@@ -60,10 +66,6 @@ class LayerPlan(ABC):
     def integers(self) -> list[Any]:
         """All the numbers and arrays that were chosen for the layer."""
         return [self.codes]
-
-    @property
-    def inputs(self) -> int:
-        return int(self.codes.shape[0])
 
     @property
     def units(self) -> int:
@@ -93,6 +95,9 @@ class SharedFields(TypedDict):
     gives: ValueFormat
     sum_min: Integers
     sum_max: Integers
+    geometry: Geometry
+    sources: tuple[int, ...]
+    padding_levels: Bytes | None
 
 
 def shared_fields(layer: TernaryLayer) -> SharedFields:
@@ -104,6 +109,9 @@ def shared_fields(layer: TernaryLayer) -> SharedFields:
         gives=layer.gives,
         sum_min=sum_min,
         sum_max=sum_max,
+        geometry=layer.geometry,
+        sources=layer.sources,
+        padding_levels=layer.padding_levels,
     )
 
 

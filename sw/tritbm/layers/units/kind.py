@@ -6,6 +6,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tritbm.errors import InputError
 from tritbm.samples import Floats
 
 IntegerForm = Literal["table", "clipped", "plain"]
@@ -31,7 +32,7 @@ class UnitKind(ABC):
     bounds : the least and the greatest output.
     integer_form : how a plan computes it. "table" looks up a curve within 0…1, "clipped" is a
         straight line clipped to 0…1, and "plain" is one with no bounds, which must come last.
-        None for a kind that has no form of its own, and is compressed as its `equivalent`.
+        None for a kind that has no form of its own, which compression rewrites as another.
     live_range : the pre-activations outside which a byte of output no longer changes.
     equivalent : the kind that an RBM learns with, and that is compressed, in place of this one.
     binary : its output is the probability that it is on.
@@ -40,10 +41,10 @@ class UnitKind(ABC):
     standardised : as a visible unit, it learns from inputs of mean 0 and variance 1.
     """
 
-    name: ClassVar[str]
-    bounds: ClassVar[tuple[float, float]]
+    name: str
+    bounds: tuple[float, float]
     integer_form: ClassVar[IntegerForm | None]
-    live_range: ClassVar[tuple[float, float]]
+    live_range: tuple[float, float]
     equivalent: ClassVar[Equivalent | None] = None
     binary: ClassVar[bool] = False
     linear: ClassVar[bool] = False
@@ -62,9 +63,9 @@ class UnitKind(ABC):
     def invert(self, outputs: Floats) -> Floats:
         """The pre-activations that give `outputs`, which lie strictly within `bounds`."""
 
-    @abstractmethod
     def draw(self, preactivations: Floats, outputs: Floats, rng: np.random.Generator) -> Floats:
         """Random float32 states of an RBM's units, whose `outputs` are `apply(preactivations)`."""
+        raise InputError(f"an RBM cannot have {self.name} units. Take sigmoid or relu ones.")
 
     def resting_biases(self, means: Floats) -> NDArray[np.float32]:
         """The biases at which units give `means`, so that no weight need learn the average."""

@@ -1,0 +1,75 @@
+"""A window that slides over a value, as a convolution's and a pool's do."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from tritbm.errors import InputError
+from tritbm.layers.geometry.kind import Geometry, Shape
+
+
+@dataclass(frozen=True)
+class Window(Geometry):
+    """Pairs are down and across, and `padding` is top, bottom, left and right.
+
+    A single number serves for all of a pair, or all four sides.
+    """
+
+    shape: Shape
+    kernel: tuple[int, int] = (1, 1)
+    stride: tuple[int, int] = (1, 1)
+    dilation: tuple[int, int] = (1, 1)
+    padding: tuple[int, int, int, int] = (0, 0, 0, 0)
+
+    def __post_init__(self) -> None:
+        self._settle("shape", 3)
+        for name in ("kernel", "stride", "dilation"):
+            self._settle(name, 2)
+        self._settle("padding", 4, least=0)
+        if min(self.output_area) < 1:
+            span, padded = ("{}×{}".format(*area) for area in (self.span, self.padded))
+            raise InputError(f"a window of {span} does not fit an input of {padded}, once padded.")
+
+    @property
+    def input_shapes(self) -> tuple[Shape, ...]:
+        return (self.shape,)
+
+    @property
+    def taps(self) -> int:
+        return prod(self.kernel)
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The height and width from a window's first tap to its last."""
+        down, across = ((k - 1) * d + 1 for k, d in zip(self.kernel, self.dilation, strict=True))
+        return down, across
+
+    @property
+    def padded(self) -> tuple[int, int]:
+        return self.shape[0] + sum(self.padding[:2]), self.shape[1] + sum(self.padding[2:])
+
+    @property
+    def output_area(self) -> tuple[int, int]:
+        sides = zip(self.padded, self.span, self.stride, strict=True)
+        down, across = ((side - span) // stride + 1 for side, span, stride in sides)
+        return down, across
+
+    @property
+    def reads_padding(self) -> bool:
+        return any(self.padding)
+
+    def windows(self, value: NDArray[Any], fill: Any) -> NDArray[Any]:
+        """A value (N, size) as (N, down, across, kernel's height, kernel's width, channels)."""
+        maps = value.reshape(len(value), *self.shape)
+        if any(self.padding):
+            (height, width, channels), (top, _, left, _) = self.shape, self.padding
+            inner, maps = maps, np.empty((len(value), *self.padded, channels), value.dtype)
+            maps[...] = 0 if fill is None else fill
+            maps[:, top : top + height, left : left + width] = inner
+        (down, across), (rows_apart, columns_apart) = self.stride, self.dilation
+        every = sliding_window_view(maps, self.span, axis=(1, 2))
+        return np.moveaxis(every[:, ::down, ::across, :, ::rows_apart, ::columns_apart], 3, 5)
