@@ -2,12 +2,13 @@ import os
 import signal
 import subprocess
 import sys
+from threading import Thread
 
 import numpy as np
 import pytest
 
 from tritbm import InputError
-from tritbm.io.atomic import write_bytes, write_files
+from tritbm.io.atomic import locked_folder, write_bytes, write_files
 from tritbm.io.npy_writer import write_npy
 
 
@@ -38,6 +39,23 @@ def test_running_out_of_room_leaves_every_old_file_and_no_litter(tmp_path):
     )
     assert finished.stderr.endswith("File too large: 'large'\n")
     assert contents(tmp_path) == old
+
+
+def test_two_writers_at_once_never_leave_a_mixture(tmp_path, monkeypatch):
+    replace, rival = os.replace, []
+
+    def replace_and_give_way(*paths):
+        replace(*paths)
+        if not rival:
+            rival.append(Thread(target=write_files, args=(tmp_path, {"h": b"2", "c": b"2"})))
+            rival[0].start()
+            rival[0].join(0.3)
+
+    monkeypatch.setattr(os, "replace", replace_and_give_way)
+    with locked_folder(tmp_path):
+        write_files(tmp_path, {"h": b"1", "c": b"1"})
+    rival[0].join()
+    assert contents(tmp_path) == {"h": b"2", "c": b"2"}
 
 
 def test_other_files_in_a_folder_are_left_alone(tmp_path):

@@ -3,13 +3,17 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from tritbm.errors import InputError
 
 PathName = str | os.PathLike[str]
+
+_locked: ContextVar[Path | None] = ContextVar("locked", default=None)
 
 
 def check_writable(path: PathName, folder: bool = False) -> None:
@@ -55,10 +59,26 @@ def write_bytes(path: PathName, data: bytes) -> None:
         temporary.write_bytes(data)
 
 
+@contextmanager
+def locked_folder(folder: PathName) -> Iterator[None]:
+    """Makes `folder`, and keeps other writers of sets of files out of it. Blocks may nest."""
+    check_writable(folder, folder=True)
+    target = Path(folder).resolve()
+    target.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        # Locking the folder itself leaves no file behind. Windows cannot open one.
+        if sys.platform != "win32" and _locked.get() != target:
+            import fcntl
+
+            stack.callback(os.close, descriptor := os.open(target, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            stack.callback(_locked.reset, _locked.set(target))
+        yield
+
+
 def write_files(folder: PathName, files: Mapping[str, bytes]) -> None:
     """Writes `files` into `folder`, replacing none until all are on disk, and touching no other."""
-    check_writable(folder, folder=True)
-    with ExitStack() as stack:
+    with locked_folder(folder), ExitStack() as stack:
         # The stack unwinds backwards, and the files should appear in the order given.
         for name in reversed(list(files)):
             with stack.enter_context(atomic_path(Path(folder, name))).open("wb") as file:
