@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 import tritbm
 from support.models import random_network, random_rbms, random_samples
 from tritbm.compression import CompressionWarning, compress_layer, memory
+from tritbm.compression.moments import Moments
 from tritbm.compression.rounding import Rounder
 from tritbm.encoding import InputFormat
 from tritbm.layers import FloatLayer, TernaryLayer
@@ -182,7 +183,8 @@ def test_passing_errors_on_beats_plain_rounding_for_inputs_that_move_together():
     layer = FloatLayer(rng.normal(size=(100, 8)), np.zeros(8), "identity")
     step = np.abs(layer.weights).max(axis=0) / 4
     plain = inputs @ (np.rint(layer.weights / step) * step - layer.weights)
-    ours = Rounder.measuring(layer, inputs).rounded(2).forward(inputs) - inputs @ layer.weights
+    moments = Moments.measured([(inputs[None], np.zeros((1, 2000, 8)))])
+    ours = Rounder(layer, moments).rounded(2).forward(inputs) - inputs @ layer.weights
     assert ours.std() < plain.std(axis=0).mean() / 4
     assert np.allclose(ours.mean(axis=0), 0)
 

@@ -1,7 +1,6 @@
 """From float weights to ternary codes: rounding, calibration, pruning, and what they save."""
 
 from tritbm.compression.bounding import bound_values
-from tritbm.compression.calibration import calibrate
 from tritbm.compression.choosing import CompressionWarning
 from tritbm.compression.memory import WeightMemory, memory
 from tritbm.compression.networks import compress
@@ -12,7 +11,6 @@ __all__ = [
     "CompressionWarning",
     "WeightMemory",
     "bound_values",
-    "calibrate",
     "compress",
     "compress_layer",
     "kept_units",

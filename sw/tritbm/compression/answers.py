@@ -12,22 +12,22 @@ from tritbm.samples import Floats, Integers
 
 
 class Loss(NamedTuple):
-    """A mean over samples, and twice its standard error."""
+    """A mean over samples, and its standard error."""
 
     mean: float
-    doubt: float
+    standard_error: float
 
     @classmethod
     def of(cls, losses: Floats) -> Self:
-        return cls(float(losses.mean()), 2 * float(losses.std()) / math.sqrt(len(losses)))
+        return cls(float(losses.mean()), float(losses.std()) / math.sqrt(len(losses)))
 
     @property
     def at_most(self) -> float:
-        return self.mean + self.doubt
+        return self.mean + 2 * self.standard_error
 
     @property
     def at_least(self) -> float:
-        return self.mean - self.doubt
+        return self.mean - 2 * self.standard_error
 
 
 class Answers(ABC):

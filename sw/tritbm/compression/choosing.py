@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.compression.answers import Answers, Loss, answers_of, in_own_unit
-from tritbm.compression.assembly import assemble, encode, ternary_count, with_threshold_of
+from tritbm.compression.assembly import encode, ternary_count, with_threshold_of
 from tritbm.compression.bounding import DEFAULT_TAIL, bound_values, most_rows, needs_ranges
-from tritbm.compression.pruning import prune_floats
-from tritbm.compression.rounding import Rounder
+from tritbm.compression.layerwise import Layerwise
+from tritbm.compression.pruning import choose_units
 from tritbm.errors import InputError, call, parameter
 from tritbm.fixed import reference
 from tritbm.fixed.plan import plan_layer
-from tritbm.layers import BYTE, Layer, TernaryLayer
+from tritbm.layers import BYTE, TernaryLayer
 from tritbm.layers.trits import MAX_TRITS
 from tritbm.network import FloatNetwork, Network, TernaryNetwork
 from tritbm.samples import Floats, Integers
@@ -66,21 +66,23 @@ def keep_answers(
     _check_variety(network, answers)
     bounded = _best_bounded(network, samples, len(held_out), answers)
     levels, rows = encode(network, bounded, samples), np.arange(len(held_out))
-    candidates = _Candidates(bounded, BYTE.values(levels[len(held_out) :]), prune)
+    values = BYTE.values(levels[len(held_out) :])
+    layerwise = Layerwise(bounded, values, choose_units(bounded, values, prune))
 
     @cache
     def losses(widths: tuple[int, ...]) -> Floats:
-        candidate = candidates.network(widths)
+        candidate = layerwise.previewed(widths)
         outputs = _run(candidate, BYTE.values(levels[rows]))
         return answers.losses(outputs, rows, candidate.layers[-1].kept)
 
-    widths = (trits or MAX_TRITS,) * len(candidates.rounders)
+    widths = (trits or MAX_TRITS,) * ternary_count(bounded)
     if trits is None:
         if not prune:
             _check_best(Loss.of(losses(widths)), answers)
-        widths = _fewest_trits(candidates.sizes, losses, answers.tolerance)
+        sizes = [rounder.layer.weights.size for rounder in layerwise.rounders]
+        widths = _fewest_trits(sizes, losses, answers.tolerance)
     is_faithful = trits is None or Loss.of(losses(widths)).at_most <= answers.tolerance
-    result = candidates.network(widths)
+    result = layerwise.rounded(widths)
     return with_threshold_of(network, result) if is_faithful and not prune else result
 
 
@@ -93,37 +95,10 @@ def _unjudged(
             f"{parameter('calibration')} at least {LEAST_SAMPLES}, and better some hundreds."
         )
     bounded = bound_values(network, samples)
-    candidates = _Candidates(bounded, None, prune)
-    widths = tuple(trits or rounder.safe_trits() for rounder in candidates.rounders)
-    result = candidates.network(widths)
+    layerwise = Layerwise(bounded, None, choose_units(bounded, None, prune))
+    widths = tuple(trits or rounder.safe_trits() for rounder in layerwise.rounders)
+    result = layerwise.rounded(widths)
     return with_threshold_of(network, result) if trits is None and not prune else result
-
-
-class _Candidates:
-    """Makes a bounded network's ternary form for any trits, rounding no layer twice."""
-
-    def __init__(self, bounded: FloatNetwork, values: Floats | None, prune: float) -> None:
-        self._bounded = bounded
-        self._layers, self._kept = prune_floats(bounded, values, prune)
-        self.rounders = []
-        for index, layer in enumerate(self._layers[: ternary_count(bounded)]):
-            if values is None:
-                # Inputs are often mostly 0, and sigmoid units are as often on as off.
-                self.rounders.append(Rounder.assuming(layer, 0.5 if index else 0.0))
-            else:
-                self.rounders.append(Rounder.measuring(layer, values))
-                values = layer.forward(values).clip(0, 1)
-        self.sizes = [rounder.layer.weights.size for rounder in self.rounders]
-
-    def network(self, widths: Sequence[int]) -> TernaryNetwork:
-        originals = self._bounded.layers + self._bounded.decoder
-        layers: list[Layer] = [
-            replace(rounder.rounded(trits), kept=kept, original_units=original.units)
-            for rounder, trits, kept, original in zip(
-                self.rounders, widths, self._kept, originals, strict=False
-            )
-        ]
-        return assemble(self._bounded, [*layers, *self._layers[len(layers) :]], self._kept)
 
 
 def _run(network: Network, values: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """One trit a weight for a whole network: the paper's method, or calibration layer by layer."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,16 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.compression.assembly import assemble, encode, ternary_count
-from tritbm.compression.bounding import bound_values
-from tritbm.compression.calibration import calibrate
+from tritbm.compression.bounding import bound_values, some_rows
+from tritbm.compression.layerwise import Layerwise, cut_layers, with_origins
 from tritbm.compression.pruning import choose_units, has_papers_form
 from tritbm.compression.ternarise import compress_layer
 from tritbm.encoding.ranges import UNIT_RANGE
-from tritbm.fixed import reference
-from tritbm.fixed.plan import plan_layer
-from tritbm.layers import BYTE, FloatLayer, Layer, TernaryLayer
+from tritbm.layers import BYTE, FloatLayer
 from tritbm.network import FloatNetwork, Network, TernaryNetwork
-from tritbm.samples import Bytes, Floats, Integers, row_chunks
 
 _LARGEST_BYTE_STEP = 0.25
 
@@ -53,24 +49,13 @@ def to_one_trit(
 ) -> TernaryNetwork:
     """With `samples`, each layer is calibrated on what the compressed layers before it give."""
     network = _ready(original, samples)
-    calibration = None if samples is None else encode(original, network, samples)
-    chain, kept = network.layers + network.decoder, choose_units(network, None, prune)
-    done: list[Any] = []
-    rows = np.arange(network.inputs)
-    for index, (layer, columns) in enumerate(zip(chain, kept, strict=True)):
-        part = FloatLayer(
-            layer.weights[np.ix_(rows, columns)], layer.biases[columns], layer.activation
-        )
-        rows = columns
-        if index >= ternary_count(network):
-            done.append(part)
-            continue
-        if calibration is None:
-            codes = compress_layer(part.weights, part.biases, part.activation)
-        else:
-            codes = calibrate(part, _layer_data(done, chain[: index + 1], columns, calibration))
-        done.append(replace(codes, kept=columns, original_units=layer.units))
-    return assemble(network, done, kept)
+    kept = choose_units(network, None, prune)
+    if samples is not None:
+        values = BYTE.values(encode(original, network, some_rows(samples, network)))
+        return Layerwise(network, values, kept).rounded((1,) * len(kept))
+    parts, count = cut_layers(network, kept), ternary_count(network)
+    codes = [compress_layer(part.weights, part.biases, part.activation) for part in parts[:count]]
+    return assemble(network, with_origins(network, [*codes, *parts[count:]], kept), kept)
 
 
 def _ready(network: FloatNetwork, samples: NDArray[Any] | None) -> FloatNetwork:
@@ -82,20 +67,3 @@ def _ready(network: FloatNetwork, samples: NDArray[Any] | None) -> FloatNetwork:
     if samples is None or samples.dtype == np.uint8 or 0 <= samples.min() <= samples.max() <= 1:
         return replace(network, input_format=replace(network.input_format, raw=False))
     return bound_values(network, samples)
-
-
-def _layer_data(
-    compressed: Sequence[TernaryLayer],
-    originals: Sequence[Layer],
-    columns: Integers,
-    samples: Bytes,
-) -> Iterator[tuple[Floats, Floats]]:
-    """What the `compressed` layers give, beside the last original layer's pre-activations."""
-    plans = [plan_layer(layer) for layer in compressed]
-    *lower, top = originals
-    for part in row_chunks(*samples.shape):
-        fixed = samples[part]
-        exact = BYTE.values(fixed)
-        for plan, layer in zip(plans, lower, strict=True):
-            fixed, exact = reference.layer_outputs(plan, fixed), layer.forward(exact)
-        yield BYTE.values(fixed), exact @ top.weights[:, columns] + top.biases[columns]

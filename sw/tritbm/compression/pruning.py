@@ -7,11 +7,10 @@ from fractions import Fraction
 import numpy as np
 
 from tritbm.compression.assembly import assemble, ternary_count
-from tritbm.compression.calibration import refit
 from tritbm.compression.ternarise import ternarise
 from tritbm.errors import InputError
 from tritbm.layers import BYTE, FloatLayer, Layer, TernaryLayer
-from tritbm.network import FloatNetwork, Network, TernaryNetwork
+from tritbm.network import Network, TernaryNetwork
 from tritbm.samples import Floats, Integers
 
 
@@ -80,28 +79,6 @@ def choose_units(network: Network, values: Floats | None, fraction: float) -> li
     return kept
 
 
-def prune_floats(
-    network: FloatNetwork, values: Floats | None, fraction: float
-) -> tuple[list[FloatLayer], list[Integers]]:
-    """The smaller layers, and the units that each kept. With `values`, those fill the gaps."""
-    chain, kept = network.layers + network.decoder, choose_units(network, values, fraction)
-    if not fraction:
-        return list(chain), kept
-    layers, rows, exact = [], np.arange(network.inputs), values
-    for index, (layer, columns) in enumerate(zip(chain, kept, strict=True)):
-        weights, biases = layer.weights[:, columns], layer.biases[columns]
-        part = FloatLayer(weights[rows], biases, layer.activation)
-        if values is not None and exact is not None:
-            part = refit(part, values, exact @ weights + biases) if index else part
-            values, exact = part.forward(values), layer.forward(exact)
-        elif index:
-            lost = np.delete(weights, rows, axis=0).sum(axis=0)
-            part = replace(part, biases=biases + _likely_mean(chain[index - 1]) * lost)
-        layers.append(part)
-        rows = columns
-    return layers, kept
-
-
 def prune_codes(network: TernaryNetwork, values: Floats | None, fraction: float) -> TernaryNetwork:
     """Leaves the other codes as they are. Outside the paper's method, a lost unit's mean stays."""
     chain, kept = network.layers + network.decoder, choose_units(network, values, fraction)
@@ -118,7 +95,7 @@ def prune_codes(network: TernaryNetwork, values: Floats | None, fraction: float)
                 lost_sums = layer.takes.top * lost_means @ layer.codes
                 thresholds = thresholds - np.rint(lost_sums).astype(np.int64)
             layers.append(replace(layer, biases=biases, thresholds=thresholds).take(rows, columns))
-        lost_means = np.full(layer.units, _likely_mean(layer) if keeps_means else 0.0)
+        lost_means = np.full(layer.units, likely_mean(layer) if keeps_means else 0.0)
         if values is not None:
             values = layer.forward(values)
             lost_means = values.mean(axis=0)
@@ -126,6 +103,6 @@ def prune_codes(network: TernaryNetwork, values: Floats | None, fraction: float)
     return assemble(network, layers, kept)
 
 
-def _likely_mean(layer: Layer) -> float:
+def likely_mean(layer: Layer) -> float:
     """With no data: a ReLU is mostly off, and any other unit is as often high as low."""
     return 0.0 if layer.kind.integer_form == "clipped" and not _is_narrow(layer) else 0.5

@@ -1,64 +1,47 @@
-"""Rounds a layer's weights to codes of several trits, so that its outputs move least."""
+"""Rounds a layer's weights to codes of any number of trits, so that its outputs move least.
 
-from dataclasses import dataclass, field
-from typing import Self
+With `H` the covariance of the inputs, each unit's codes `s` and scale `c` minimise
+`(w − c·s)ᵀ H (w − c·s)`, which is the variance of the error in its sum.
+"""
 
 import numpy as np
 
-from tritbm.compression.calibration import damped
+from tritbm.compression.moments import Moments
 from tritbm.layers import FloatLayer, TernaryLayer
 from tritbm.layers.trits import MAX_TRITS, as_codes, largest_code
 from tritbm.samples import Floats
 
-# Past this many inputs their covariance takes too long to factor, and only variances are used.
-_MOST_COUPLED_INPUTS = 4096
-_BLOCK = 48
+# Rows are taken in panels, so that most of the work is one matrix product.
+_PANEL = 48
 # Of the scale that just holds a unit's largest weight. Smaller ones clip it, and refine the rest.
 _SHRINKINGS = 2.0 ** -np.linspace(0, 5, 16)
 # Passing errors on spreads the weights, so the best scale lies above plain rounding's.
-_STRETCHES = (1.0, 1.2, 1.5)
+_STRETCHES = (1.0, 1.5)
+# A unit of few weights can be lucky with its scale, so it tries many.
+_FEWEST_SCALES, _MOST_SCALES, _TRIED_WEIGHTS = 3, 48, 1024
+_MOST_SWEEPS, _LEAST_GAIN = 16, 0.002
 _SAFE_WEIGHT_ERROR = 0.005
 
 
-@dataclass(frozen=True, eq=False)
 class Rounder:
-    """A float layer, and what is known of its inputs.
+    """A float layer, refitted to the inputs that it will get, and its ternary forms."""
 
-    Attributes
-    ----------
-    means, variances : of each input (I,).
-    factor : `R` (I, I), upper triangular, with `RᵀR` the covariance of the inputs in `order`.
-    """
-
-    layer: FloatLayer
-    means: Floats
-    variances: Floats
-    factor: Floats | None = None
-    _rounded: dict[int, TernaryLayer] = field(default_factory=dict)
-
-    @classmethod
-    def measuring(cls, layer: FloatLayer, inputs: Floats) -> Self:
-        means = inputs.mean(axis=0)
-        centred = inputs - means
-        if layer.inputs > _MOST_COUPLED_INPUTS:
-            variances = centred.var(axis=0)
-            return cls(layer, means, variances + max(variances.mean(), 1e-9) / 10)
-        covariance = damped(centred.T @ centred / len(inputs), len(inputs))
-        variances = np.diag(covariance).copy()
-        order = np.argsort(variances, kind="stable")
-        return cls(layer, means, variances, np.linalg.cholesky(covariance[np.ix_(order, order)]).T)
-
-    @classmethod
-    def assuming(cls, layer: FloatLayer, mean: float) -> Self:
-        """With no data: every input has this mean, and all vary alike."""
-        return cls(layer, np.full(layer.inputs, mean), np.ones(layer.inputs))
+    def __init__(self, layer: FloatLayer, moments: Moments) -> None:
+        self.layer, self._moments = moments.refit(layer), moments
+        self._rounded: dict[int, TernaryLayer] = {}
 
     def rounded(self, trits: int) -> TernaryLayer:
         """The layer with codes of at most `trits`. Its biases take up the mean error."""
         if trits not in self._rounded:
-            layer = self.layer
-            codes, scales = self._best_codes(largest_code(trits))
-            biases = layer.biases + self.means @ (layer.weights - codes * scales)
+            layer, moments, largest = self.layer, self._moments, largest_code(trits)
+            peaks = np.abs(layer.weights).max(axis=0).astype(np.float64)
+            # In these units a code of 1 is the step that clips nothing.
+            weights = moments.to_blocks(layer.weights / np.where(peaks > 0, peaks, 1) * largest)
+            blocks, steps = _descend(
+                weights, _first_codes(weights, moments, largest), moments, largest
+            )
+            codes, scales = moments.from_blocks(blocks), steps.ravel() * peaks / largest
+            biases = layer.biases + moments.mean_sums(layer.weights - codes * scales)
             self._rounded[trits] = TernaryLayer(as_codes(codes), scales, biases, layer.activation)
         return self._rounded[trits]
 
@@ -71,56 +54,79 @@ class Rounder:
                 return trits
         return MAX_TRITS
 
-    def _best_codes(self, largest: int) -> tuple[Floats, Floats]:
-        """Tries a few scales for each unit, and keeps the one with the least error."""
-        order = np.argsort(self.variances, kind="stable")
-        peaks = np.abs(self.layer.weights).max(axis=0).astype(np.float64)
-        # In these units a code of 1 is the step that clips nothing.
-        weights = self.layer.weights[order] / np.where(peaks > 0, peaks, 1) * largest
-        variances = self.variances[order]
 
-        def plain_error(step: float) -> Floats:
-            rounded = step * np.rint(weights / step).clip(-largest, largest)
-            return np.asarray(variances @ np.square(weights - rounded))
+def _by_unit(blocks: Floats) -> Floats:
+    return np.asarray(blocks.sum(axis=(1, 2), keepdims=True))
 
-        steps = _SHRINKINGS[np.argmin([plain_error(step) for step in _SHRINKINGS], axis=0)]
-        wanted = self._whitened(weights, variances)
-        best, scales = np.zeros_like(weights), np.zeros_like(peaks)
-        least = np.full(len(peaks), np.inf)
-        for stretch in _STRETCHES if self.factor is not None else [1.0]:
-            codes = self._pass_errors_on(weights / (stretch * steps), largest)
-            got = self._whitened(codes, variances)
-            energy = np.square(got).sum(axis=0)
-            fitted = ((wanted * got).sum(axis=0) / np.where(energy > 0, energy, 1)).clip(0)
-            error = np.square(wanted - got * fitted).sum(axis=0)
-            better = error < least
-            best[:, better], scales[better], least[better] = (
-                codes[:, better],
-                fitted[better],
-                error[better],
-            )
-        return best[np.argsort(order)], scales * peaks / largest
 
-    def _whitened(self, weights: Floats, variances: Floats) -> Floats:
-        """Columns whose squared lengths are the variances of the units' sums."""
-        if self.factor is None:
-            return np.asarray(np.sqrt(variances)[:, None] * weights)
-        return self.factor @ weights
+def _best_scales(weights: Floats, codes: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+    """Each unit's best scale for these codes, and how much of its sum's variance they explain."""
+    spread = covariance @ codes
+    overlap, energy = _by_unit(weights * spread).clip(0), _by_unit(codes * spread)
+    scales = overlap / np.where(energy > 0, energy, 1)
+    return scales, scales * overlap
 
-    def _pass_errors_on(self, weights: Floats, largest: int) -> Floats:
-        """Rounds the liveliest input's weights first. Each later one makes up for those before.
 
-        This is Babai's nearest plane: with `R` triangular, row `i` of `R·(weights − codes)` depends
-        only on rows from `i` on, so each code in turn can bring its own row nearest to 0.
-        """
-        if self.factor is None:
-            return np.asarray(np.rint(weights).clip(-largest, largest))
-        coupling = self.factor / np.diag(self.factor)[:, None]
-        errors = np.zeros_like(weights)
-        for end in range(len(weights), 0, -_BLOCK):
-            start = max(0, end - _BLOCK)
-            aims = weights[start:end] + coupling[start:end, end:] @ errors[end:]
-            for row in reversed(range(start, end)):
-                aim = aims[row - start] + coupling[row, row + 1 : end] @ errors[row + 1 : end]
-                errors[row] = weights[row] - np.rint(aim).clip(-largest, largest)
-        return np.asarray(np.rint(weights - errors))
+def _first_codes(weights: Floats, moments: Moments, largest: int) -> Floats:
+    """Tries several scales for each unit, side by side, and keeps the codes of the best."""
+
+    def plain_error(step: float) -> Floats:
+        rounded = step * np.rint(weights / step).clip(-largest, largest)
+        return _by_unit(moments.variances[..., None] * np.square(weights - rounded))
+
+    steps = _SHRINKINGS[np.argmin([plain_error(step) for step in _SHRINKINGS], axis=0)]
+    count = np.clip(_TRIED_WEIGHTS // moments.inputs, _FEWEST_SCALES, _MOST_SCALES)
+    aims = np.concatenate([weights / (steps * by) for by in np.geomspace(*_STRETCHES, count)], -1)
+    codes = _nearest_plane(aims, moments.coupling, largest)
+    _, explained = _best_scales(np.tile(weights, count), codes, moments.covariance)
+    codes, explained = (a.reshape(*a.shape[:-1], count, -1) for a in (codes, explained))
+    return np.take_along_axis(codes, explained.argmax(axis=-2, keepdims=True), -2).squeeze(-2)
+
+
+def _nearest_plane(weights: Floats, coupling: Floats, largest: int) -> Floats:
+    """Rounds the liveliest input's weights first. Each later one makes up for those before.
+
+    This is Babai's algorithm: with `R` triangular, row `i` of `R·(weights − codes)` depends only on
+    rows from `i` on, so each code in turn can bring its own row nearest to 0.
+    """
+    errors = np.zeros_like(weights)
+    for end in range(weights.shape[2], 0, -_PANEL):
+        start = max(0, end - _PANEL)
+        aims = weights[:, :, start:end] + coupling[:, :, start:end, end:] @ errors[:, :, end:]
+        for row in reversed(range(start, end)):
+            owed = coupling[:, :, row, None, row + 1 : end] @ errors[:, :, row + 1 : end]
+            code = np.rint(aims[:, :, row - start] + owed[:, :, 0]).clip(-largest, largest)
+            errors[:, :, row] = weights[:, :, row] - code
+    return np.asarray(np.rint(weights - errors))
+
+
+def _descend(
+    weights: Floats, codes: Floats, moments: Moments, largest: int
+) -> tuple[Floats, Floats]:
+    """Coordinate descent, by turns over the codes and the scales, until it gains little."""
+    covariance = moments.covariance
+    total = _by_unit(weights * (covariance @ weights)).clip(1e-300)
+    scales, explained = _best_scales(weights, codes, covariance)
+    for _ in range(_MOST_SWEEPS):
+        before = np.sum(1 - explained / total)
+        _sweep(weights / np.where(scales > 0, scales, np.inf), codes, moments, largest)
+        scales, explained = _best_scales(weights, codes, covariance)
+        if np.sum(1 - explained / total) >= (1 - _LEAST_GAIN) * before:
+            break
+    return codes, scales
+
+
+def _sweep(aims: Floats, codes: Floats, moments: Moments, largest: int) -> None:
+    """Sets each input's codes in turn, in place, to the best given all the others."""
+    errors = aims - codes
+    for start in range(0, codes.shape[2], _PANEL):
+        panel = slice(start, start + _PANEL)
+        pulls = moments.covariance[:, :, panel] / moments.variances[:, :, panel, None]
+        best = codes[:, :, panel] + pulls @ errors
+        moves = np.zeros_like(best)
+        for row in range(best.shape[2]):
+            spent = pulls[:, :, row, None, start : start + row] @ moves[:, :, :row]
+            code = np.rint(best[:, :, row] - spent[:, :, 0]).clip(-largest, largest)
+            moves[:, :, row] = code - codes[:, :, start + row]
+        codes[:, :, panel] += moves
+        errors[:, :, panel] -= moves
