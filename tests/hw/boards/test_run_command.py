@@ -10,6 +10,7 @@ from support.models import random_network, random_samples
 from support.wire import dead_port
 from tritbm.encoding import InputFormat, Scaling
 from tritbm.fixed.reference import network_outputs
+from tritbm.io.npy_writer import write_npy
 from tritbm.layers import OutputScale
 from tritbm_hw.boards import driver
 from tritbm_hw.boards.catalog import ICEBREAKER
@@ -137,10 +138,10 @@ def test_a_file_given_as_the_port_is_refused_and_left_alone(cli, tmp_path):
 
 def test_a_silent_board_gives_status_1_and_spares_the_old_output(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(driver, "PATIENCE_SECONDS", 0.01)
-    (tmp_path / "out.npy").write_text("old")
+    write_npy(tmp_path / "out.npy", [np.arange(3)])
     with dead_port() as port:
         finished = cli(*RUN, port, "-o", "out.npy")
-    assert (finished.status, (tmp_path / "out.npy").read_text()) == (1, "old")
+    assert (finished.status, np.load(tmp_path / "out.npy").tolist()) == (1, [0, 1, 2])
     assert "no reply" in finished.err
 
 
