@@ -9,7 +9,7 @@ from tritbm_hw.chips.paths import Json
 OPEN_OUTPUT = "open_output"
 
 # Verilog writes a table as a constant shifted by its inputs. Yosys would make multiplexers of that.
-_TABLE = r"""(* techmap_celltype = "$shr" *)
+_TABLE = r"""(* techmap_celltype = "$shr $shiftx" *)
 module _table (A, B, Y);
   parameter A_SIGNED = 0, B_SIGNED = 0, A_WIDTH = 1, B_WIDTH = 1, Y_WIDTH = 1;
   parameter [15:0] _TECHMAP_CONSTVAL_A_ = 0;
