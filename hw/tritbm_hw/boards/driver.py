@@ -118,7 +118,7 @@ class Connection:
         self.design = identity.design_for(self._network)
         # A reloadable board may hold any other model of this shape.
         if identity.reloadable or Status.LOADED not in reply.status:
-            reply = self.link.ask(Command.LOAD, identity.weight_image(self.design))
+            reply = self.link.ask(Command.LOAD, self.design.weight_image())
         if Status.LOADED not in reply.status:
             raise ToolFailedError(
                 "the weights arrived whole, but they are not those that the core was built for. "

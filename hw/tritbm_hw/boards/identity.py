@@ -8,13 +8,11 @@ from typing import Self
 from tritbm.errors import InputError, call
 from tritbm.fixed.plan import ARITHMETIC_VERSION
 from tritbm.network import TernaryNetwork
-from tritbm_hw.design import STAMP_BYTES, Design, core_plan
+from tritbm_hw.design import Design, core_plan
 from tritbm_hw.kinds import KIND_NAMES, core_kind
 from tritbm_hw.reloading import describe_shape
 
 PROTOCOL_VERSION = 2
-# Its boards take images with no stamp.
-_FIRST_VERSION = 1
 
 # The last byte holds `logits` in bit 0, the number of the kind of core above it, and `reloadable`.
 _HEADER = struct.Struct("<BB32sB")
@@ -41,7 +39,6 @@ class BoardIdentity:
     logits: bool
     choices: bytes
     kind: int = 0
-    version: int = PROTOCOL_VERSION
     reloadable: bool = False
 
     @classmethod
@@ -50,11 +47,11 @@ class BoardIdentity:
         kind = KIND_NAMES.index(design.kind)
         digest = _shape_sha256(network) if design.reloadable else network.sha256
         choices = design.to_bytes()
-        return cls(ARITHMETIC_VERSION, digest, logits, choices, kind, reloadable=design.reloadable)
+        return cls(ARITHMETIC_VERSION, digest, logits, choices, kind, design.reloadable)
 
     def to_bytes(self) -> bytes:
         header = _HEADER.pack(
-            self.version,
+            PROTOCOL_VERSION,
             self.arithmetic_version,
             bytes.fromhex(self.model_sha256),
             self.reloadable * _RELOADABLE | self.kind << 1 | self.logits,
@@ -63,17 +60,12 @@ class BoardIdentity:
 
     @classmethod
     def from_bytes(cls, payload: bytes) -> Self:
-        if not (payload and _FIRST_VERSION <= payload[0] <= PROTOCOL_VERSION):
+        if not payload or payload[0] != PROTOCOL_VERSION:
             raise InputError(f"the board's design speaks another version of the link. {_rebuild()}")
-        version, arithmetic, digest, core = _HEADER.unpack_from(payload)
+        _, arithmetic, digest, core = _HEADER.unpack_from(payload)
         choices, kind = payload[_HEADER.size :], (core & ~_RELOADABLE) >> 1
         reloadable = bool(core & _RELOADABLE)
-        return cls(arithmetic, digest.hex(), bool(core & 1), choices, kind, version, reloadable)
-
-    def weight_image(self, design: Design) -> bytes:
-        """The image of `design` as this board takes it."""
-        image = design.weight_image()
-        return image[:-STAMP_BYTES] if self.version == _FIRST_VERSION else image
+        return cls(arithmetic, digest.hex(), bool(core & 1), choices, kind, reloadable)
 
     def design_for(self, network: TernaryNetwork) -> Design:
         """The design on the board, once it is shown to be `network`'s."""

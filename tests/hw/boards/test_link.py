@@ -154,8 +154,9 @@ def test_a_board_with_other_arithmetic_or_another_protocol_is_refused():
     newer = dataclasses.replace(identity, arithmetic_version=99).to_bytes()
     with pytest.raises(InputError, match="arithmetic version 99"):
         BoardIdentity.from_bytes(newer).design_for(NETWORK)
-    with pytest.raises(InputError, match="another version of the link"):
-        BoardIdentity.from_bytes(b"\x03" + identity.to_bytes()[1:])
+    for version in (b"\x01", b"\x03"):
+        with pytest.raises(InputError, match=r"another version of the link\. Build it again"):
+            BoardIdentity.from_bytes(version + identity.to_bytes()[1:])
 
 
 def test_raw_floats_are_refused_by_the_driver(board):
@@ -189,13 +190,6 @@ def test_no_sample_is_answered_until_the_right_weights_are_loaded(fresh_board):
         assert (early.payload, early.status) == (b"", Status.INTACT)
         assert Status.LOADED in link.ask(Command.LOAD, image).status
         assert link.ask(Command.SAMPLE, SAMPLES[0].tobytes()).payload == EXPECTED[0].tobytes()
-
-
-def test_a_board_of_the_first_link_version_gets_the_codes_alone():
-    told = BoardIdentity.from_bytes(b"\x01" + BoardIdentity.of(NETWORK, DESIGN).to_bytes()[1:])
-    layer = DESIGN.layers[0]
-    codes = b"".join(layer.code_rows(tap).tobytes() for tap in range(layer.taps))
-    assert told.weight_image(told.design_for(NETWORK)) == codes != DESIGN.weight_image()
 
 
 def test_weights_damaged_on_the_wire_are_sent_again(fresh_board):
