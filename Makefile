@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 APT_INSTALL = $(SUDO) apt-get update -qq && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends
-TEST_PROGRAMS := iverilog verilator g++ clang git chromium
+TEST_PROGRAMS := iverilog verilator g++ clang git chromium simavr
 LOAD_LIBPYTHON := import ctypes, sysconfig; ctypes.CDLL(sysconfig.get_config_var('INSTSONAME'))
 export PATH := $(abspath $(BIN)):$(PATH)
 
@@ -42,6 +42,7 @@ programs: | $(BIN)/pip
 	$(BIN)/python -c "$(LOAD_LIBPYTHON)" 2>/dev/null || missing="$$missing libpython3.11"; \
 	command -v riscv64-unknown-elf-gcc >/dev/null || missing="$$missing gcc-riscv64-unknown-elf"; \
 	command -v arm-none-eabi-gcc >/dev/null || missing="$$missing gcc-arm-none-eabi"; \
+	command -v avr-gcc >/dev/null || missing="$$missing gcc-avr avr-libc"; \
 	[ -z "$$missing" ] || { $(APT_INSTALL) $$missing; }
 
 $(BIN)/pip:

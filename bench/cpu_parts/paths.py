@@ -17,9 +17,10 @@ from cpu_parts.timing import Rows, Workload, duration, race, spread
 from tritbm.fixed.kernel import available_paths
 from tritbm.fixed.plan import LayerPlan
 from tritbm.fixed.reference import layer_outputs
+from tritbm.fixed.simd.chain import PackedChain
 from tritbm.fixed.simd.code import I32, Pointer, Value, Variable
+from tritbm.fixed.simd.compiling import aligned, as_intrinsic
 from tritbm.fixed.simd.instructions import INSTRUCTION_SETS, LANES, InstructionSet
-from tritbm.fixed.simd.layer import PackedLayer, aligned, as_intrinsic
 from tritbm.samples import Bytes
 
 # Enough independent sums to hide the instructions' latency, by the width of a register.
@@ -43,16 +44,16 @@ def _on_target(path: str, measure: Callable[..., Any], workload: Workload) -> An
 
 def _checked_run(isa: InstructionSet, plan: LayerPlan, samples: Bytes) -> Callable[[], None]:
     out = np.empty((len(samples), plan.units), np.uint8)
-    run = partial(PackedLayer(plan, isa).run, samples, out)
+    run = partial(PackedChain([plan], isa).run, samples, out)
     run()
     if (out[:500] != layer_outputs(plan, samples[:500])).any():
         raise RuntimeError(f"{isa.name} gives wrong bytes")
     return run
 
 
-def _generate_peak(isa: InstructionSet, lines: Pointer, steps: Value) -> None:
+def _generate_peak(path: str, lines: Pointer, steps: Value) -> None:
     """Nothing but the path's multiply and add, on 16 lines that stay in the first-level cache."""
-    code = steps.code
+    code, isa = steps.code, INSTRUCTION_SETS[path]
     inputs = [(lines + chain * LANES).load(LANES) for chain in range(_CHAINS[isa.bits])]
     inputs = [each.view(isa.broadcast(lines.load()).element) for each in inputs]
     totals = [Variable(code.constant(0, I32, LANES)) for _ in inputs]

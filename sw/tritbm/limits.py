@@ -11,8 +11,8 @@ MAX_WEIGHTS = 1 << 27
 MAX_LAYERS = 1 << 10
 """Layers in one network."""
 
-MAX_PATCH_VALUES = 1 << 26
-"""Numbers in all the patches that one layer reads for one sample, and in what it gives."""
+MAX_HELD_VALUES = 1 << 26
+"""For one sample: the values between layers at any time, and all of one layer's patches."""
 
 MAX_PRODUCTS = 1 << 33
 """Products of an input and a weight for one sample, in the whole network."""
@@ -44,10 +44,10 @@ def check_layer(inputs: int, units: int, name: str = "the layer") -> None:
         )
 
 
-def check_graph(layers: int, patch_values: int, products: int) -> None:
+def check_graph(layers: int = 0, values: int = 0, products: int = 0) -> None:
     for count, limit, what in (
         (layers, MAX_LAYERS, "layers"),
-        (patch_values, MAX_PATCH_VALUES, "values in one layer's patches or outputs"),
+        (values, MAX_HELD_VALUES, "values to hold at once for one sample"),
         (products, MAX_PRODUCTS, "products for one sample"),
     ):
         if count > limit:

@@ -2,21 +2,23 @@ import llvmlite.binding as llvm
 import pytest
 from llvmlite import ir
 
+from tritbm.fixed.simd.chain import generate_layer
 from tritbm.fixed.simd.code import I8, I32, I64, Code, Pointer, Value
 from tritbm.fixed.simd.instructions import INSTRUCTION_SETS
-from tritbm.fixed.simd.layer import generate_layer
+from tritbm.fixed.simd.patches import generate_patch_layer
+from tritbm.fixed.simd.tiles import product_tile
 
 ARM = "aarch64-unknown-linux-gnu"
+DATA, WORDS, FLAG = I8.as_pointer(), I32.as_pointer(), ir.IntType(1)
+PORTABLE = INSTRUCTION_SETS["portable"]
 
 
-def portable_assembly(largest_code):
-    """The kernel as the function `layer`, for a 64-bit Arm CPU."""
-    data, words, flag = I8.as_pointer(), I32.as_pointer(), ir.IntType(1)
-    operands = [data, I64, data, data, I64, I64, words, I64, flag, words, I64, I64, data]
+def arm_assembly(generate, first, operands):
+    """What `generate(first, ...)` gives, as the function `layer` for a 64-bit Arm CPU."""
     function = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), operands), "layer")
     code = Code(ir.IRBuilder(function.append_basic_block()))
-    generate_layer(
-        INSTRUCTION_SETS["portable"].for_codes(largest_code),
+    generate(
+        first,
         *(
             Pointer(code, each, each.type.pointee) if each.type.is_pointer else Value(code, each)
             for each in function.args
@@ -36,4 +38,10 @@ def portable_assembly(largest_code):
 
 @pytest.mark.parametrize("largest_code", [1, 364])
 def test_the_portable_path_compiles_to_neon_multiply_accumulates(largest_code):
-    assert "\tmla\tv" in portable_assembly(largest_code)
+    operands = [DATA, I64, DATA, DATA, I64, I64, WORDS, I64, FLAG, WORDS, I64, I64, DATA]
+    assert "\tmla\tv" in arm_assembly(generate_layer, PORTABLE.for_codes(largest_code), operands)
+
+
+def test_a_convolution_does_too():
+    tile, operands = product_tile(PORTABLE, 32), [I64.as_pointer(), DATA, I64]
+    assert "\tmla\tv" in arm_assembly(generate_patch_layer, tile, operands)

@@ -15,6 +15,7 @@ from tritbm.fixed.kernel import available_paths
 from tritbm.fixed.simd.instructions import INSTRUCTION_SETS
 
 CHECK = """
+from support.graphs import random_graph
 from support.models import random_network, random_samples
 from tritbm.fixed.kernel import available_paths
 from tritbm.fixed.reference import network_outputs
@@ -26,6 +27,9 @@ def check():
             samples = random_samples(2001, 301, density=density)
             expected = network_outputs(network.plan, samples)
             assert (network.transform_fixed(samples) == expected).all()
+    network = random_graph(0, "int32", blocks=1)
+    samples = random_samples(9, network.inputs)
+    assert (network.transform_fixed(samples) == network_outputs(network.plan, samples)).all()
 """
 
 

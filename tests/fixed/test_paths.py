@@ -17,8 +17,8 @@ from tritbm.errors import InputError
 from tritbm.fixed.kernel import available_paths, run_layers
 from tritbm.fixed.plan import plan_layer
 from tritbm.fixed.reference import layer_outputs, network_outputs
+from tritbm.fixed.simd.chain import PackedChain
 from tritbm.fixed.simd.instructions import INSTRUCTION_SETS
-from tritbm.fixed.simd.layer import PackedLayer
 from tritbm.fixed.simd.stages import narrow_scaling
 from tritbm.layers import FloatLayer, TernaryLayer
 from tritbm.network import FloatNetwork
@@ -175,7 +175,7 @@ def test_no_samples_give_no_rows(path, activation, dtype):
 
 @pytest.mark.parametrize("activation", ["sigmoid", "relu", "identity"])
 def test_nothing_is_written_past_the_output(path, activation):
-    layer = PackedLayer(plan_layer(random_layer(9, 67, 0, activation)), INSTRUCTION_SETS[path])
+    layer = PackedChain([plan_layer(random_layer(9, 67, 0, activation))], INSTRUCTION_SETS[path])
     room = np.full((20, 67), 77, layer.dtype)
     layer.run(random_samples(5, 9, density=1), room[1:6])
     assert (room[0] == 77).all()

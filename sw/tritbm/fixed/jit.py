@@ -1,6 +1,7 @@
 """Compiles functions with numba, and keeps their machine code on disk wherever that is possible."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -11,12 +12,20 @@ Kernel = Callable[..., Any]
 
 def compile_kernel(function: Kernel, signature: Any = None, **options: Any) -> Kernel:
     """`numba.njit` without the GIL. It compiles now if given a signature, else on first use."""
+    return _cached(partial(numba.njit, signature, nogil=True, **options), function)
+
+
+def compile_callback(function: Kernel, signature: Any) -> Kernel:
+    """`numba.cfunc`, which a kernel can call by its `address`."""
+    return _cached(partial(numba.cfunc, signature), function)
+
+
+def _cached(compiler: Callable[..., Callable[[Kernel], Kernel]], function: Kernel) -> Kernel:
     try:
-        kernel: Kernel = numba.njit(signature, cache=True, nogil=True, **options)(function)
+        return compiler(cache=True)(function)
     except (RuntimeError, OSError):
         # Numba raises these when it finds no writable folder for its cache, or the disk is full.
-        kernel = numba.njit(signature, nogil=True, **options)(function)
-    return kernel
+        return compiler()(function)
 
 
 def array_type(dtype: Any, dimensions: int, *, writable: bool = False) -> Any:

@@ -1,4 +1,4 @@
-"""Runs a chain of layer plans on the CPU, bit for bit as the hardware does.
+"""Runs layer plans on the CPU, bit for bit as the hardware does.
 
 A *path* is one version of the kernel. All give the same bytes, and the fastest is the default.
 """
@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,20 +15,19 @@ from numpy.typing import NDArray
 from tritbm.errors import InputError
 from tritbm.fixed.jit import target_features
 from tritbm.fixed.plan import LayerPlan
-from tritbm.fixed.reference import layer_outputs
+from tritbm.fixed.simd.chain import PackedChain
+from tritbm.fixed.simd.graph import PackedGraph
 from tritbm.fixed.simd.instructions import INSTRUCTION_SETS
-from tritbm.fixed.simd.layer import PackedLayer
-from tritbm.fixed.simd.sums import BLOCK
 from tritbm.fixed.threads import share, thread_count
-from tritbm.layers.graph import is_dense_chain, run_graph
-from tritbm.samples import Bytes, row_chunks
+from tritbm.layers.graph import check_graph, is_dense_chain
+from tritbm.samples import Bytes
 
 # In products of an input and a code. Less work is not worth waking a thread for, and more would
 # leave a thread idle at the end, and hold more of the hidden layers' output in memory.
 _LEAST_PART = 1 << 26
 _GREATEST_PART = 1 << 29
 
-_packed: WeakKeyDictionary[LayerPlan, dict[str, PackedLayer]] = WeakKeyDictionary()
+_packed: WeakKeyDictionary[LayerPlan, dict[Any, PackedChain | PackedGraph]] = WeakKeyDictionary()
 
 
 @cache
@@ -40,46 +39,44 @@ def available_paths() -> tuple[str, ...]:
 
 def run_layers(plans: Sequence[LayerPlan], samples: Bytes, path: str | None = None) -> NDArray[Any]:
     """The last layer's output (N, J) for input levels `samples` (N, I), as its plan `gives` it."""
-    if not is_dense_chain(plans):
-        parts = row_chunks(len(samples), max(plan.room for plan in plans))
-        return np.concatenate([run_graph(plans, samples[a], layer_outputs) for a in parts])
-    path = path or available_paths()[0]
-    layers, work = [], 0
-    for plan in plans:
-        layers.append(layer := _layer(plan, path))
-        work += len(samples) * layer.work
+    layers = _packed_layers(plans, path or available_paths()[0])
+    # The kernels check no bounds.
+    if samples.dtype != np.uint8 or samples.shape[1:] != (layers.inputs,):
+        raise InputError(
+            f"a layer takes rows of {layers.inputs:,} uint8, "
+            f"not {samples.dtype} of shape {samples.shape}."
+        )
+    out = np.empty((len(samples), layers.outputs), layers.dtype)
+    work = len(samples) * layers.work
     if work < 2 * _LEAST_PART:
-        for layer in layers:
-            samples = layer.run(samples)
-        return samples
-    return _run_in_parts(layers, samples, work)
-
-
-def _run_in_parts(layers: Sequence[PackedLayer], samples: Bytes, work: int) -> NDArray[Any]:
-    *hidden, last = layers
-    out = np.empty((len(samples), last.units), last.dtype)
-
-    def run_part(part: slice) -> None:
-        values = samples[part]
-        for layer in hidden:
-            values = layer.run(values)
-        last.run(values, out[part])
+        layers.run(samples, out)
+        return out
 
     # Whole blocks in each part, and as many parts for each thread.
     threads = min(thread_count(), work // _LEAST_PART)
     parts = math.ceil(work / (_GREATEST_PART * threads)) * threads
-    size = math.ceil(len(samples) / (parts * BLOCK)) * BLOCK
-    share(run_part, (slice(at, at + size) for at in range(0, len(samples), size)), threads)
+    size = math.ceil(len(samples) / (parts * layers.block)) * layers.block
+    slices = (slice(at, at + size) for at in range(0, len(samples), size))
+    share(lambda part: layers.run(samples[part], out[part]), slices, threads)
     return out
 
 
-def _layer(plan: LayerPlan, path: str) -> PackedLayer:
-    """The plan in the path's own layout, which is kept for as long as the plan lives."""
+def _packed_layers(plans: Sequence[LayerPlan], path: str) -> PackedChain | PackedGraph:
+    """The plans in the path's own layout, which is kept for as long as the last one lives."""
+    key = path, *map(ref, plans)
     try:
-        return _packed[plan][path]
+        return _packed[plans[-1]][key]
     except KeyError:
         pass
     if path not in available_paths():
         raise InputError(f"this CPU has no path {path!r}. Take {' or '.join(available_paths())}.")
-    layer = PackedLayer(plan, INSTRUCTION_SETS[path])
-    return _packed.setdefault(plan, {}).setdefault(path, layer)
+    check_graph(plans)
+    for plan in plans:
+        if plan.sum_bits > 32:
+            reads = plan.geometry.reads
+            raise InputError(f"a unit of {reads:,} inputs overflows its sums. Use fewer.")
+        if plan is not plans[-1] and plan.gives.dtype != np.uint8:
+            raise InputError(f"a layer takes uint8, not {plan.gives.dtype}.")
+    # Only dense layers have inputs enough to gain by skipping the zeros among them.
+    pack = PackedChain if is_dense_chain(plans) else PackedGraph
+    return _packed.setdefault(plans[-1], {}).setdefault(key, pack(plans, INSTRUCTION_SETS[path]))

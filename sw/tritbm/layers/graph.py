@@ -107,6 +107,7 @@ def peak_values(layers: Sequence[Node]) -> int:
 
 
 def check_graph(layers: Sequence[Node]) -> None:
+    limits.check_graph(layers=len(layers))
     sizes, read = value_sizes(layers), last_readers(layers)
     for index, (layer, sources) in enumerate(zip(layers, sources_of(layers), strict=True)):
         for source, size in zip(sources, layer.geometry.input_sizes, strict=True):
@@ -121,7 +122,8 @@ def check_graph(layers: Sequence[Node]) -> None:
                 )
         if index not in read:
             raise InputError(f"no layer reads what layer {index} gives. Leave it out.")
-    limits.check_graph(len(layers), max(a.room for a in layers), sum(a.products for a in layers))
+    values = max(peak_values(layers), *(layer.room for layer in layers))
+    limits.check_graph(values=values, products=sum(layer.products for layer in layers))
 
 
 def is_dense_chain(layers: Sequence[Node]) -> bool:

@@ -84,6 +84,10 @@ class Value:
         convert = extend if element.width > self.element.width else builder.trunc
         return Value(self.code, convert(self.ir, vector(element, self.lanes)))
 
+    def as_pointer(self, element: Any) -> "Pointer":
+        address = self.code.builder.inttoptr(self.ir, element.as_pointer())
+        return Pointer(self.code, address, element)
+
     def choose(self, if_true: "Value", if_false: "Value | int") -> "Value":
         chosen = self.code.builder.select(self.ir, if_true.ir, if_true.like(if_false).ir)
         return Value(self.code, chosen)
@@ -113,9 +117,13 @@ class Pointer:
     def view(self, element: Any) -> "Pointer":
         return Pointer(self.code, self.ir, element)
 
+    @property
+    def address(self) -> Value:
+        return Value(self.code, self.code.builder.ptrtoint(self.ir, I64))
+
     def on_next_line(self) -> "Pointer":
         """This address, rounded up to a cache line."""
-        address = Value(self.code, self.code.builder.ptrtoint(self.ir, I64))
+        address = self.address
         return (self.view(I8) + (address.round_up(CACHE_LINE) - address)).view(self.element)
 
     def load(self, lanes: int = 1) -> Value:
@@ -189,6 +197,12 @@ class Code:
         signature = ir.FunctionType(result, [operand.type for operand in operands])
         function = cgutils.get_or_insert_function(self.builder.module, signature, intrinsic)
         return Value(self, self.builder.call(function, operands))
+
+    def call_address(self, address: Value, *arguments: Value) -> None:
+        """Calls a C function that gives nothing back."""
+        signature = ir.FunctionType(ir.VoidType(), [argument.ir.type for argument in arguments])
+        function = self.builder.inttoptr(address.ir, signature.as_pointer())
+        self.builder.call(function, [argument.ir for argument in arguments])
 
     @contextmanager
     def loop(self, start: Value | int, stop: Value | int, step: Value | int = 1) -> Iterator[Value]:

@@ -5,14 +5,15 @@ that hold one group's codes for some of the units.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from llvmlite import ir
 from numpy.typing import NDArray
 
-from tritbm.fixed.simd.code import I8, I16, I32, Value, join, split, vector
+from tritbm.fixed.simd.code import I8, I16, I32, Pointer, Value, join, split, vector
 from tritbm.layers.trits import MAX_TRITS, Codes, largest_code
 
 LANES = 16
@@ -44,6 +45,10 @@ class InstructionSet(ABC):
     """How many groups an accumulator takes before it could overflow."""
     accumulators: ClassVar[int] = 1
     """For each line."""
+    shares_lane: ClassVar[int] = 0
+    """The products of a group that go into one 16-bit sum, if the accumulators are that narrow."""
+    input_bytes: ClassVar[int] = 1
+    """What each input takes where `load_group` reads it."""
 
     @property
     def strip_units(self) -> int:
@@ -61,6 +66,13 @@ class InstructionSet(ABC):
         assert self.wider is not None
         return self.wider.for_codes(largest)
 
+    def with_plain_codes(self) -> Iterator["InstructionSet"]:
+        """This path's sets that keep each code on its own, fastest first."""
+        if self.accumulators == 1:
+            yield self
+        if self.wider:
+            yield from self.wider.with_plain_codes()
+
     @abstractmethod
     def pack(self, codes: Codes) -> NDArray[Any]:
         """Codes (..., line_units, group) as lines."""
@@ -76,6 +88,9 @@ class InstructionSet(ABC):
     def broadcast(self, group: Value) -> Value:
         return group.splat(LANES)
 
+    def load_group(self, inputs: Pointer) -> Value:
+        return self.broadcast(inputs.view(ir.IntType(8 * self.group)).load())
+
     def operands(self, line: Value) -> list[Value]:
         """One vector for each accumulator."""
         return [line]
@@ -88,7 +103,12 @@ class InstructionSet(ABC):
         """What a line's sums start from."""
         return [byte_total.like(0).splat(LANES)] * (self.line_units // LANES)
 
-    def _word_pair_sums(self, first: Value, second: Value) -> Value:
+    def word_pair_sums(self, first: Value, second: Value) -> Value:
+        """Multiplies two lines of 16-bit numbers, and adds each pair of products in 32 bits."""
+        if "avx2" not in self.features:
+            products = first.to(I32) * second.to(I32)
+            even, odd = (products.pick(range(at, products.lanes, 2)) for at in (0, 1))
+            return even + odd
         name = "llvm.x86.avx2.pmadd.wd" if self.bits == 256 else "llvm.x86.avx512.pmaddw.d.512"
         result = vector(I32, self.bits // 32)
         return join([first.code.call(name, result, *r) for r in self._by_register(first, second)])
@@ -103,6 +123,7 @@ class Portable(InstructionSet):
     group = 1
     line_units = 2 * LANES
     span = (2**15 - 1) // 255
+    shares_lane = 1
 
     def pack(self, codes: Codes) -> NDArray[Any]:
         return codes.astype(np.int16)
@@ -123,6 +144,7 @@ class PairSums(InstructionSet):
     group = 4
     line_units = LANES
     span = (2**15 - 1) // (2 * 255)
+    shares_lane = 2
 
     def pack(self, codes: Codes) -> NDArray[Any]:
         return codes
@@ -139,7 +161,7 @@ class PairSums(InstructionSet):
         return join(pairs)
 
     def sums(self, totals: Sequence[Value]) -> list[Value]:
-        return [((total << 16) >> 16) + (total >> 16) for total in totals]
+        return [self.word_pair_sums(a.view(I16), a.view(I16).like(1)) for a in totals]
 
 
 class WideSums(InstructionSet):
@@ -147,6 +169,7 @@ class WideSums(InstructionSet):
 
     line_units = LANES
     span = 1 << 30
+    shares_lane = 0
 
     def sums(self, totals: Sequence[Value]) -> list[Value]:
         return list(totals)
@@ -172,6 +195,7 @@ class WordPairs(WideSums):
     """`vpmaddwd`, which adds two products of 16-bit numbers, for codes of any size."""
 
     group = 2
+    input_bytes = 2
     largest_code = largest_code(MAX_TRITS)
 
     def pack(self, codes: Codes) -> NDArray[Any]:
@@ -180,8 +204,11 @@ class WordPairs(WideSums):
     def broadcast(self, group: Value) -> Value:
         return group.splat(LANES).view(I8).to(I16, signed=False)
 
+    def load_group(self, inputs: Pointer) -> Value:
+        return inputs.view(I32).load().splat(LANES).view(I16)
+
     def accumulate(self, total: Value, inputs: Value, codes: Value) -> Value:
-        return total + self._word_pair_sums(inputs, codes.view(I16))
+        return total + self.word_pair_sums(inputs, codes.view(I16))
 
 
 class WidePairSums(WideSums, PairSums):
@@ -191,7 +218,7 @@ class WidePairSums(WideSums, PairSums):
 
     def accumulate(self, total: Value, inputs: Value, codes: Value) -> Value:
         pairs = self._pair_sums(inputs, codes)
-        return total + self._word_pair_sums(pairs, pairs.like(1))
+        return total + self.word_pair_sums(pairs, pairs.like(1))
 
 
 class ByteVnni(WideSums):

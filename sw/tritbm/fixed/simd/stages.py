@@ -39,7 +39,7 @@ class PackedStage(NamedTuple):
     """
 
     finish: int
-    constants: NDArray[np.int32]
+    constants: NDArray[Any]
     is_narrow: bool = False
     shift: int = 0
     ceiling: int = 0
@@ -72,19 +72,19 @@ def _side_by_side(rows: NDArray[Any]) -> NDArray[np.int32]:
 def _wide(plan: ScaledPlan, finish: Finish) -> PackedStage:
     rows = np.array([plan.multipliers, plan.offsets], np.int64)
     # A machine shift wraps, and 63 already leaves only the sign.
-    return PackedStage(int(finish), _side_by_side(rows), shift=min(plan.shift, 63))
+    return PackedStage(int(finish), rows, shift=min(plan.shift, 63))
 
 
 def _saturating(plan: SaturatingPlan, finish: Finish) -> PackedStage:
     stage = _wide(plan, finish)._replace(ceiling=plan.ceiling)
     if (narrow := narrow_scaling(plan)) is None:
         return stage
-    return stage._replace(constants=_side_by_side(narrow.astype(np.int32)), is_narrow=True)
+    return stage._replace(constants=narrow.astype(np.int32), is_narrow=True)
 
 
 def _stepped(plan: SteppedPlan) -> PackedStage:
     below = (plan.thresholds - 1).astype(np.int32)
-    return PackedStage(int(Finish.STEPS), _side_by_side(below), ceiling=len(below))
+    return PackedStage(int(Finish.STEPS), below, ceiling=len(below))
 
 
 _STAGES: dict[type[LayerPlan], Callable[[Any], PackedStage]] = {
@@ -95,5 +95,7 @@ _STAGES: dict[type[LayerPlan], Callable[[Any], PackedStage]] = {
 }
 
 
-def pack_stage(plan: LayerPlan) -> PackedStage:
-    return _STAGES[type(plan)](plan)
+def pack_stage(plan: LayerPlan, repeats: int = 1) -> PackedStage:
+    """For a row of sums that runs through the units `repeats` times."""
+    stage = _STAGES[type(plan)](plan)
+    return stage._replace(constants=_side_by_side(np.tile(stage.constants, repeats)))

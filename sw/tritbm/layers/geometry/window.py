@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from tritbm import limits
 from tritbm.errors import InputError
 from tritbm.layers.geometry.kind import Geometry, Shape
 
@@ -30,6 +31,7 @@ class Window(Geometry):
         for name in ("kernel", "stride", "dilation"):
             self._settle(name, 2)
         self._settle("padding", 4, least=0)
+        limits.check_graph(values=prod(self.padded) * self.channels)
         if min(self.output_area) < 1:
             span, padded = ("{}×{}".format(*area) for area in (self.span, self.padded))
             raise InputError(f"a window of {span} does not fit an input of {padded}, once padded.")

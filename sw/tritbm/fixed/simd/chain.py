@@ -1,25 +1,20 @@
-"""One layer on one instruction set: its packed arrays, and the kernel's outer loops."""
+"""Dense layers on one instruction set: their packed arrays, and the kernel's outer loops."""
 
-# Numba's code generation has no annotations.
+# Numba's types have no annotations.
 # mypy: allow-untyped-calls
 
-import hashlib
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from tritbm.errors import InputError
 from tritbm.fixed.jit import Kernel, array_type, compile_kernel
 from tritbm.fixed.plan import LayerPlan
-from tritbm.fixed.simd.code import CACHE_LINE, Code, Pointer, Value
+from tritbm.fixed.simd.code import CACHE_LINE, Pointer, Value
+from tritbm.fixed.simd.compiling import aligned, as_intrinsic, versioned
 from tritbm.fixed.simd.instructions import SETS_BY_NAME, InstructionSet
 from tritbm.fixed.simd.outputs import OutputStage
 from tritbm.fixed.simd.stages import pack_stage
@@ -29,16 +24,27 @@ from tritbm.samples import Bytes
 _BYTE = np.dtype(np.uint8)
 
 
-class PackedLayer:
-    """A layer's plan, laid out for one instruction set. It does not keep the plan alive."""
+class PackedChain:
+    """Dense layers, laid out for one instruction set. It does not keep their plans alive."""
 
-    def __init__(self, plan: LayerPlan, isa: InstructionSet) -> None:
-        if plan.sum_bits > 32:
-            raise InputError(f"a layer of {plan.inputs:,} inputs overflows its sums. Use fewer.")
-        isa = isa.for_codes(int(np.abs(plan.codes).max()))
-        self.inputs, self.units, self.dtype = plan.inputs, plan.units, plan.gives.dtype
+    def __init__(self, plans: Sequence[LayerPlan], isa: InstructionSet) -> None:
+        self.inputs, self.outputs = plans[0].inputs, plans[-1].units
+        self.block, self.dtype = BLOCK, plans[-1].gives.dtype
         # In products for each sample. Even a tiny layer costs a vector of inputs and of units.
-        self.work = (plan.inputs + 64) * (plan.units + 64)
+        self.work = sum((plan.inputs + 64) * (plan.units + 64) for plan in plans)
+        *self._hidden, self._last = (_PackedLayer(plan, isa) for plan in plans)
+
+    def run(self, samples: Bytes, out: NDArray[Any]) -> None:
+        values = np.ascontiguousarray(samples)
+        for layer in self._hidden:
+            values = layer.run(values, np.empty((len(values), layer.units), _BYTE))
+        self._last.run(values, out if self.dtype == _BYTE else out.view(_BYTE))
+
+
+class _PackedLayer:
+    def __init__(self, plan: LayerPlan, isa: InstructionSet) -> None:
+        isa = isa.for_codes(int(np.abs(plan.codes).max()))
+        self.units = plan.units
         stage = pack_stage(plan)
         self._constants = (
             plan.inputs,
@@ -54,33 +60,10 @@ class PackedLayer:
         self._scratch_bytes = scratch_bytes(plan.inputs, isa)
         self._kernel = _kernel(isa)
 
-    def run(self, samples: Bytes, out: NDArray[Any] | None = None) -> NDArray[Any]:
-        """The output (N, J) for `samples` (N, I), in `out` if that is given."""
-        # The kernel checks no bounds.
-        if samples.dtype != _BYTE or samples.shape[1:] != (self.inputs,):
-            raise InputError(
-                f"a layer takes rows of {self.inputs:,} uint8, "
-                f"not {samples.dtype} of shape {samples.shape}."
-            )
-        if out is None:
-            out = np.empty((len(samples), self.units), self.dtype)
-        self._kernel(
-            np.ascontiguousarray(samples),
-            len(samples),
-            out if self.dtype == _BYTE else out.view(_BYTE),
-            np.empty(self._scratch_bytes, _BYTE),
-            self._constants,
-        )
+    def run(self, samples: Bytes, out: Bytes) -> Bytes:
+        scratch = np.empty(self._scratch_bytes, _BYTE)
+        self._kernel(samples, len(samples), out, scratch, self._constants)
         return out
-
-
-def aligned(array: NDArray[Any]) -> NDArray[Any]:
-    """A flat copy that starts on a cache line, as a load across two lines costs double."""
-    room = np.empty(array.nbytes + CACHE_LINE, np.uint8)
-    copy = room[-room.ctypes.data % CACHE_LINE :][: array.nbytes].view(array.dtype)
-    copy.reshape(array.shape)[...] = array
-    copy.flags.writeable = False
-    return copy
 
 
 def generate_layer(
@@ -130,26 +113,7 @@ def generate_layer(
                     (out + (sample + 8) * units + first_unit + line).prefetch()
 
 
-def as_intrinsic(generate: Callable[..., None]) -> Any:
-    """Lets numba call `generate(isa, ...)` as `(name of isa, tuple of arrays and numbers)`."""
-
-    def typed(_: Any, name: Any, operands: Any) -> Any:
-        def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
-            def wrap(kind: Any, value: Any) -> Pointer | Value:
-                if not isinstance(kind, types.Array):
-                    return Value(Code(builder), value)
-                data = context.make_array(kind)(context, builder, value).data
-                return Pointer(Code(builder), data, ir.IntType(kind.dtype.bitwidth))
-
-            unpacked = cgutils.unpack_tuple(builder, values[1])
-            generate(SETS_BY_NAME[name.literal_value], *map(wrap, operands, unpacked))
-
-        return types.void(name, operands), lower
-
-    return intrinsic(prefer_literal=True)(typed)
-
-
-_run_layer = as_intrinsic(generate_layer)
+_run_layer = as_intrinsic(lambda name, *operands: generate_layer(SETS_BY_NAME[name], *operands))
 
 
 @cache
@@ -159,9 +123,6 @@ def _kernel(isa: InstructionSet) -> Kernel:
     def run(samples: Bytes, count: int, out: Bytes, scratch: Bytes, constants: Any) -> None:
         _run_layer(name, (samples, count, out, scratch, *constants))
 
-    # Numba's cache would miss a change in the files beside this one, so they go into the name.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    run.__qualname__ = f"{name.replace('-', '_')}_{hashlib.sha256(sources).hexdigest()[:12]}"
     integers, table = array_type(types.int32, 1), array_type(types.uint8, 1)
     number, flag = types.int64, types.boolean
     signature = types.void(
@@ -171,4 +132,4 @@ def _kernel(isa: InstructionSet) -> Kernel:
         array_type(types.uint8, 1, writable=True),
         types.Tuple([number, number, integers, number, flag, integers, number, number, table]),
     )
-    return compile_kernel(run, signature, no_cfunc_wrapper=True)
+    return compile_kernel(versioned(run, name), signature, no_cfunc_wrapper=True)

@@ -1,0 +1,77 @@
+"""Networks that are no dense chain, on every path, against the plain NumPy arithmetic."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from support.graphs import GraphBuilder, random_graph
+from support.models import random_samples
+from tritbm.fixed import kernel
+from tritbm.fixed.kernel import available_paths, run_layers
+from tritbm.fixed.plan import plan_layer
+from tritbm.fixed.reference import network_outputs
+from tritbm.fixed.simd import gathering, graph
+from tritbm.fixed.simd.tiles import TILES
+from tritbm.layers import Convolution, MaxPool, SumPool, TernaryLayer
+
+
+@pytest.fixture(params=available_paths(), scope="module")
+def path(request):
+    return request.param
+
+
+def assert_exact(network, path, count=19):
+    samples = random_samples(count, network.inputs, density=0.9)
+    found = run_layers(network.plan.layers, network.plan.first_levels(samples), path)
+    np.testing.assert_array_equal(found, network_outputs(network.plan, samples), strict=True)
+
+
+@pytest.mark.parametrize("most_channels", [6, 70])
+@pytest.mark.parametrize("trits", [1, 3, 4, 6])
+def test_random_graphs_are_exact(path, trits, most_channels):
+    for seed in range(12):
+        head, levels = ("bytes", "int32")[seed % 2], (256, 256, 5)[seed % 3]
+        sizes = {"most_channels": most_channels, "trits": trits, "levels": levels}
+        assert_exact(random_graph(100 * trits + seed, head, **sizes), path)
+
+
+@pytest.mark.parametrize("code", [1, 13, 21, 22, 42, 43, 64, 65, 127, 128, 364])
+@pytest.mark.parametrize("groups", [1, 40])
+def test_no_sum_wraps_or_saturates_at_the_extremes(path, code, groups):
+    geometry = Convolution((3, 4, 40), 3, groups=groups)
+    codes = np.tile([code, -code], (geometry.patch_size, 20))
+    plan = plan_layer(
+        TernaryLayer(codes, np.zeros(40), np.zeros(40), "identity", geometry=geometry)
+    )
+    plan = replace(plan, multipliers=np.ones(40, np.int64), offsets=np.zeros(40, np.int64), shift=0)
+    sums = run_layers([plan], np.full((2, plan.inputs), 255, np.uint8), path)
+    assert (sums.reshape(4, 40) == 255 * geometry.patch_size * codes[0]).all()
+
+
+def test_many_samples_of_a_large_picture_are_exact_on_two_threads(path, monkeypatch):
+    monkeypatch.setattr(kernel, "thread_count", lambda: 2)
+    builder = GraphBuilder((61, 67, 3), trits=3)
+    builder.convolve(24, 3)
+    builder.add(MaxPool(builder.shapes[-1], 2, 2))
+    builder.convolve(48, 3, 2, groups=24)
+    builder.add(SumPool(builder.shapes[-1], builder.shapes[-1][:2]))
+    builder.dense(5)
+    assert_exact(builder.network(), path, 41)
+
+
+def test_the_tiles_of_512_bit_paths_are_exact_on_any_cpu(monkeypatch):
+    def larger(make):
+        def tile(*arguments):
+            usual = make(*arguments)
+            changed = replace(usual, rows=8, width=2 * usual.width)
+            monkeypatch.setitem(TILES, changed.name, changed)
+            return changed
+
+        return tile
+
+    for name in ("product_tile", "channel_tile"):
+        monkeypatch.setattr(gathering, name, larger(getattr(gathering, name)))
+    monkeypatch.setattr(graph, "_layer_kernel", graph.cache(graph._layer_kernel.__wrapped__))
+    for seed in range(8):
+        assert_exact(random_graph(seed, "bytes", most_channels=70), available_paths()[0])
