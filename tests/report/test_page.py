@@ -116,14 +116,15 @@ def test_the_hardware_figures_are_those_of_estimate(report, cli):
 
 
 def test_a_refusal_leaves_the_old_page(report):
-    Path("r.html").write_text("old")
+    report(random_network(64, 3))
+    old = page()
     random_rbms(64, 9).save("other.tritbm")
     ternary = random_network(64, 8)
     assert "64-9" in report(ternary, "--original", "other.tritbm").refusal()
     assert "nearest" in report(ternary, "--target", "v64").refusal()
     assert "needs the DATA" in report(ternary, "--labels", "y.npy").refusal()
     assert "takes 5" in report(random_network(5, 2), *DATA).refusal()
-    assert page() == "old"
+    assert page() == old
 
 
 def pictures():
