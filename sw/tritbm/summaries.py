@@ -10,6 +10,8 @@ from tritbm.compression.pruning import unit_scores
 from tritbm.fixed.plan import ARITHMETIC_VERSION, ScaledPlan, SteppedPlan, plan_layer
 from tritbm.io.any_model import network_of
 from tritbm.layers import TernaryLayer
+from tritbm.layers.geometry import spell_shape
+from tritbm.layers.graph import is_dense_chain, peak_values, sources_of
 from tritbm.network import Network, Task, TernaryNetwork
 from tritbm.text import printable, table
 
@@ -23,6 +25,8 @@ TASK_NAMES: dict[Task, str] = {
 
 _REAL_BITS = (32, 64)
 _MOST_NAMES = 12
+_CHAIN_COLUMNS = ("shape", "units", "trits", "pruned", "zero codes", "scores", "biases")
+_GRAPH_COLUMNS = ("kind", "reads", "gives", "units", "trits", "pruned", "zero codes", "products")
 # For each family of plans, its widths, and how they fill the columns of the second table.
 _WIDTHS = {
     ScaledPlan: {
@@ -69,6 +73,7 @@ class Summary:
             "outputs": network.outputs,
             "layers": layers[: len(network.layers)],
             "decoder": layers[len(network.layers) :],
+            **costs(network),
             "classes": network.classes,
             "targets": network.targets,
             "output_scale": scale and {k: v.tolist() for k, v in asdict(scale).items()},
@@ -93,10 +98,11 @@ class Summary:
         names = [f"{number + 1}" for number in range(len(network.layers))]
         names += [f"decoder {number + 1}" for number in range(len(network.decoder))]
         layers = dict(zip(names, self._layers(), strict=True))
-        heads = ["layer", "shape", "units", "trits", "pruned", "zero codes", "scores", "biases"]
+        columns = _CHAIN_COLUMNS if is_dense_chain(network.layers) else _GRAPH_COLUMNS
+        rows = ([name, *map(_cells(each).get, columns)] for name, each in layers.items())
         sections = [
             f"{self._kind} {TASK_NAMES[network.task]}, {network.shape}",
-            table([heads, *([name, *_layer_row(fields)] for name, fields in layers.items())]),
+            table([["layer", *columns], *rows]),
         ]
         if formats := {name: each["formats"] for name, each in layers.items() if "formats" in each}:
             sections.append(_format_table(formats))
@@ -111,15 +117,29 @@ class Summary:
         return [_layer_fields(self.network, index) for index in range(count)]
 
 
+def costs(network: Network) -> dict[str, int]:
+    """For one sample. A value between layers is a byte if they are ternary, and else a float32."""
+    chain = network.layers + network.decoder
+    return {
+        "products": sum(layer.products for layer in chain),
+        "peak_memory_bytes": peak_values(chain) * (1 if isinstance(network, TernaryNetwork) else 4),
+    }
+
+
 def _layer_fields(network: Network, index: int) -> dict[str, Any]:
     """A float layer is described by the codes that the paper's method would give it."""
-    layer, scores = (network.layers + network.decoder)[index], unit_scores(network, index)
+    chain = network.layers + network.decoder
+    layer, scores = chain[index], unit_scores(network, index)
     codes = layer.codes if isinstance(layer, TernaryLayer) else ternarise(layer.weights)[0]
     least, median, greatest = np.quantile(scores, [0, 0.5, 1]).tolist()
     fields = {
         "kind": "float",
         "inputs": layer.inputs,
         "units": layer.units,
+        "geometry": layer.geometry.to_json() | {"name": layer.geometry.describe()},
+        "sources": sources_of(chain)[index],
+        "output_shape": layer.output_shape,
+        "products": layer.products,
         "activation": layer.activation,
         "pruned_units": 0,
         "zero_fraction": float(np.mean(codes == 0)),
@@ -142,16 +162,21 @@ def _layer_fields(network: Network, index: int) -> dict[str, Any]:
     }
 
 
-def _layer_row(fields: dict[str, Any]) -> list[str]:
-    return [
-        "{inputs}×{units}".format(**fields),
-        fields["activation"],
-        str(fields.get("trits", "float")),
-        str(fields["pruned_units"]),
-        f"{fields['zero_fraction']:.1%}" + ("" if "trits" in fields else " at one trit"),
-        "{min:.3g} to {max:.3g}, median {median:.3g}".format(**fields["scores"]),
-        "{min:.3g} to {max:.3g}".format(**fields["biases"]),
-    ]
+def _cells(fields: dict[str, Any]) -> dict[str, str]:
+    at_one_trit = "" if "trits" in fields else " at one trit"
+    return {
+        "shape": "{inputs}×{units}".format(**fields),
+        "kind": fields["geometry"]["name"],
+        "reads": ", ".join(str(source or "input") for source in fields["sources"]),
+        "gives": spell_shape(fields["output_shape"]),
+        "units": fields["activation"],
+        "trits": str(fields.get("trits", "float")),
+        "pruned": str(fields["pruned_units"]),
+        "zero codes": f"{fields['zero_fraction']:.1%}{at_one_trit}",
+        "scores": "{min:.3g} to {max:.3g}, median {median:.3g}".format(**fields["scores"]),
+        "biases": "{min:.3g} to {max:.3g}".format(**fields["biases"]),
+        "products": f"{fields['products']:,}",
+    }
 
 
 def _format_table(layers: dict[str, dict[str, Any]]) -> str:
@@ -179,6 +204,8 @@ def _facts(network: Network) -> dict[str, str]:
         )
     if network.threshold is not None:
         facts["threshold"] = f"{network.threshold:,}"
+    facts["products"] = "{products:,} a sample".format(**costs(network))
+    facts["peak memory"] = "{peak_memory_bytes:,} bytes of values".format(**costs(network))
     if isinstance(network, TernaryNetwork):
         for bits in _REAL_BITS:
             used = memory(network, bits)

@@ -9,14 +9,16 @@ from tritbm.compression import memory
 from tritbm.io.any_model import network_of
 from tritbm.io.atomic import PathName, write_bytes
 from tritbm.labels import accuracy
+from tritbm.layers import Convolution
 from tritbm.network import TernaryNetwork
 from tritbm.plots.compression import in_bytes
-from tritbm.summaries import TASK_NAMES
+from tritbm.summaries import TASK_NAMES, costs
 from tritbm.text import printable
 from tritbm_report import hardware, results, rules, weights
 from tritbm_report.markup import TEMPLATES
 from tritbm_report.portrait import Portrait, reader
 
+_MOST_LISTED = 5
 # Each gives None if it does not apply.
 _SECTIONS = (
     weights.filters,
@@ -127,7 +129,12 @@ def _headlines(subject: Portrait) -> dict[str, str]:
     figures = {"Shape": model.shape}
     if subject.ternary:
         used = memory(subject.ternary)
-        figures["Trits a weight"] = ", ".join(str(layer.trits) for layer in subject.ternary.layers)
+        trits = [a.trits for a in subject.ternary.layers if isinstance(a.geometry, Convolution)]
+        shown = trits if len(trits) <= _MOST_LISTED else sorted(set(trits))
+        figures["Trits a weight"] = ", ".join(map(str, shown or [1]))
+        cost = costs(subject.ternary)
+        figures["Products a sample"] = f"{cost['products']:,}"
+        figures["Peak memory"] = in_bytes(8 * cost["peak_memory_bytes"])
         figures["Ternary weights"] = in_bytes(used.ternary_bits)
         figures["Saved against float32"] = f"{used.saved:.1%}"
     if subject.fidelity and subject.fidelity.agreement is not None:

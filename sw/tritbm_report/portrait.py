@@ -111,9 +111,11 @@ def _check_origin(original: Network, model: Network) -> None:
     name = parameter("original")
     if not isinstance(model, TernaryNetwork) or isinstance(original, TernaryNetwork):
         raise InputError(f"{name} names the float model that a ternary one came from.")
-    sizes = "-".join(map(str, [model.inputs, *(layer.original_units for layer in model.layers)]))
-    if original.shape != sizes:
+    theirs = [original.inputs, *(layer.units for layer in original.layers)]
+    ours = [model.inputs, *(layer.original_units for layer in model.layers)]
+    if theirs != ours:
+        found, wanted = ("-".join(map(str, sizes)) for sizes in (theirs, ours))
         raise InputError(
-            f"{name} is {original.shape}, but the model came from one of {sizes}. "
+            f"{name} is {found}, but the model came from one of {wanted}. "
             "Name the one that was compressed."
         )

@@ -8,36 +8,39 @@ from tritbm import plots
 from tritbm.compression import memory
 from tritbm.compression.pruning import can_prune, has_papers_form
 from tritbm.layers import Layer, TernaryLayer
+from tritbm.layers.geometry import spell_shape
+from tritbm.layers.graph import is_dense_chain
 from tritbm.plots.compression import in_bytes
-from tritbm.plots.tiles import image_size, typical_units
+from tritbm.plots.tiles import filter_layer, filter_size, typical_units
 from tritbm_report.markup import Section, blocks, picture
 from tritbm_report.portrait import Portrait
 
 
 def filters(subject: Portrait) -> Section:
     shown = subject.ternary or subject.model
-    units = typical_units(shown)
-    if size := image_size(shown):
+    index, units = filter_layer(shown), typical_units(shown)
+    if size := filter_size(shown):
         height = min(6.0, 0.1 + 0.8 * -(-len(units) // 6) * size.height / size.width)
     else:
         height = 1.0 + 0.2 * min(max(shown.inputs, 3), 40)
     pictures = []
     if subject.original:
-        same = subject.ternary.layers[0].kept[units].tolist() if subject.ternary else units
+        same = subject.ternary.layers[index].kept[units].tolist() if subject.ternary else units
         draw = partial(plots.plot_filters, subject.original, units=same)
         pictures.append(picture("Float weights", draw, height))
     if subject.ternary:
         draw = partial(plots.plot_filters, subject.ternary, units=units)
         pictures.append(picture("Ternary codes", draw, height))
     text = (
-        f"{len(units):,} of the first layer's {shown.layers[0].units:,} units, from the highest "
-        "score to the lowest. White is positive, black is negative, and grey is 0."
+        f"{len(units):,} of the {shown.layers[index].units:,} units in layer {index + 1}, from the "
+        "highest score to the lowest. White is positive, black is negative, and grey is 0."
     )
     return Section("filters", "Filters", [blocks.paragraph(text), blocks.side_by_side(*pictures)])
 
 
 def scores(subject: Portrait) -> Section | None:
-    if subject.ternary is None:
+    # A picture for each of a deep network's layers would bury the rest of the page.
+    if subject.ternary is None or not is_dense_chain(subject.ternary.layers):
         return None
     source, pictures = subject.original or subject.model, []
     for index, layer in enumerate(subject.ternary.layers):
@@ -61,7 +64,7 @@ def memory_use(subject: Portrait) -> Section | None:
         f"which saves {used.saved:.1%} of float32's memory. Biases are left out on both sides."
     )
     rows = (
-        [str(number), f"{layer.inputs:,} × {layer.units:,}", *_code_shares(layer)]
+        [str(number), _size(layer), *_code_shares(layer)]
         for number, layer in enumerate(network.layers + network.decoder, start=1)
     )
     parts = (
@@ -70,6 +73,12 @@ def memory_use(subject: Portrait) -> Section | None:
         blocks.table(["Layer", "Size", "Trits", "Negative", "0", "Positive"], rows),
     )
     return Section("memory", "Memory", parts)
+
+
+def _size(layer: Layer) -> str:
+    if layer.geometry.is_dense:
+        return f"{layer.inputs:,} × {layer.units:,}"
+    return f"{layer.geometry.describe()}, to {spell_shape(layer.output_shape)}"
 
 
 def _code_shares(layer: Layer) -> list[str]:

@@ -10,8 +10,8 @@ from support.models import random_network, random_rbms, random_samples
 from support.tables import table_model
 from tritbm import plots
 from tritbm.encoding import ImageSize, InputFormat
-from tritbm.layers import FloatLayer, LabelUnits
-from tritbm.network import FloatNetwork
+from tritbm.layers import Convolution, FloatLayer, LabelUnits, TernaryLayer
+from tritbm.network import FloatNetwork, TernaryNetwork
 
 
 @pytest.fixture
@@ -140,3 +140,14 @@ def test_predictions_are_drawn_against_their_labels():
     ax = plots.plot_predictions(regressor, [[0.0], [1.0]], [2, 4])
     assert ax.collections[0].get_offsets().tolist() == [[2, 1], [4, 5]]
     assert ax.get_title() == "R² 0.0000 on 2 samples"
+
+
+def test_a_kernel_is_drawn_in_colour_or_with_a_row_for_each_channel():
+    def drawn_kernel(shape, kernel, codes):
+        layer = TernaryLayer(np.c_[codes], [1.0], [0.0], geometry=Convolution(shape, kernel))
+        return plots.plot_filters(TernaryNetwork([layer])).images[0].get_array().tolist()
+
+    along_time = drawn_kernel((1, 9, 2), (1, 3), [1, 0, 1, -1, 0, -1])
+    assert along_time == [[1, 1, 0], [0, -1, -1]]
+    red_over_blue = drawn_kernel((4, 4, 3), (2, 1), [1, -1, -1, -1, -1, 1])
+    assert red_over_blue == [[[1, 0, 0, 1]], [[0, 0, 1, 1]]]

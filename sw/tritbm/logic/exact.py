@@ -31,7 +31,7 @@ def has_exact_rules(network: Network) -> bool:
     *lower, last = layers = network.layers
     are_bits = all(a.gives == _BIT for a in lower) and last.gives in (_BIT, WORD)
     reads_bits = layers[0].takes == _BIT or _starts_with_steps(network)
-    return are_bits and reads_bits and all(layer.trits == 1 for layer in layers)
+    return are_bits and reads_bits and all(a.trits == 1 and a.geometry.is_dense for a in layers)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

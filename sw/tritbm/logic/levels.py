@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tritbm.compression.ternarise import ternarise
 from tritbm.errors import InputError, call
 from tritbm.layers import Layer, TernaryLayer
+from tritbm.layers.graph import require_dense
 from tritbm.logic.rule import Rule, TargetRule
 from tritbm.logic.visible import Group
 from tritbm.network import Network
@@ -22,11 +23,12 @@ Codes = NDArray[np.int8]
 
 def require_rules(network: Network) -> None:
     """Refuses a model whose units would be misread as conditions that are true or false."""
+    require_dense(network.layers, "a set of rules", "The report draws its filters.")
     train = f"Train an RBM on the data with {call('train', activation='sigmoid')}."
     for number, layer in enumerate(network.layers, start=1):
         if isinstance(layer, TernaryLayer) and layer.thresholds is not None:
             cause = f"has thresholds in place of the scores that give rules confidence. {train}"
-        elif layer.kind.integer_form not in ("table", "plain"):
+        elif not (layer.kind.binary or layer.kind.linear):
             cause = f"has {layer.activation} units, which are not simply on or off. {train}"
         else:
             continue

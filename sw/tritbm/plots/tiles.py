@@ -14,6 +14,7 @@ from tritbm.encoding import ImageSize
 from tritbm.errors import InputError, call
 from tritbm.io.any_model import network_of
 from tritbm.layers import BYTE
+from tritbm.layers.geometry import Window
 from tritbm.logic.levels import require_rules
 from tritbm.logic.names import hidden_names, input_names
 from tritbm.logic.visible import Visible
@@ -36,9 +37,32 @@ def image_size(network: Network) -> ImageSize | None:
     return ImageSize(side, side) if is_square and not is_table else None
 
 
+def filter_layer(network: Network) -> int:
+    """The index of the first layer that does more than pool or rescale."""
+    layers = enumerate(network.layers)
+    return next((i for i, a in layers if a.geometry.patch_size > 1 or a.geometry.is_dense), 0)
+
+
+def filter_size(network: Network) -> ImageSize | None:
+    """How a unit of the `filter_layer` is drawn, if as an image."""
+    index = filter_layer(network)
+    if isinstance(window := network.layers[index].geometry, Window) and not window.is_dense:
+        height, width = _kernels(window, np.zeros((window.patch_size, 1))).shape[1:3]
+        return ImageSize(width=width, height=height)
+    return image_size(network) if index == 0 else None
+
+
+def _kernels(window: Window, weights: Floats) -> Floats:
+    """Weights (K, J) as images: in colour for three channels, or else with the channels stacked."""
+    kernels = weights.T.reshape(weights.shape[1], *window.kernel, -1)
+    if kernels.shape[3] == 3 and window.padded[0] > 1:
+        return kernels
+    return np.moveaxis(kernels, 3, 1).reshape(len(kernels), -1, window.kernel[1])
+
+
 def typical_units(network: Network, count: int = 24) -> list[int]:
-    """Positions in the first layer, evenly spread from the highest score to the lowest."""
-    ranking = np.argsort(-unit_scores(network, 0), kind="stable")
+    """Positions in the `filter_layer`, evenly spread from the highest score to the lowest."""
+    ranking = np.argsort(-unit_scores(network, filter_layer(network)), kind="stable")
     picks = np.linspace(0, len(ranking) - 1, min(count, len(ranking)))
     return [int(ranking[round(pick)]) for pick in picks]
 
@@ -53,19 +77,25 @@ def plot_filters(
     """The first layer's weights, each unit at its own full contrast.
 
     `units` are positions in that layer; by default, 24 from the highest score to the lowest. They
-    are drawn as images, in `columns` columns, or else as a grid of inputs against units.
+    are drawn as images, in `columns` columns, or else as a grid of inputs against units. A kernel
+    that slides along time has a row for each channel.
     """
     network, ax = network_of(model), axes(ax)
     units = typical_units(network) if units is None else list(units)
-    weights = network.layers[0].weights[:, units]
+    index = filter_layer(network)
+    layer = network.layers[index]
+    weights = layer.weights[:, units]
     weights = weights / np.maximum(np.abs(weights).max(axis=0), np.finfo(np.float32).tiny)
-    if size := image_size(network):
-        _draw_tiles(ax, weights.T, size, min(columns, len(units)))
+    if size := filter_size(network):
+        tiles = weights.T
+        if isinstance(layer.geometry, Window) and not layer.geometry.is_dense:
+            tiles = _kernels(layer.geometry, weights)
+        _draw_tiles(ax, tiles, size, min(columns, len(units)))
         return ax
-    names = hidden_names(network, 0, input_names(network))
+    names = hidden_names(network, index, input_names(network))
     ax.imshow(weights, _GREYS, vmin=-1, vmax=1, aspect="auto", interpolation="none")
     name_ticks(ax.xaxis, range(len(units)), [names[unit] for unit in units], rotation=90)
-    if network.inputs <= _MOST_NAMED_INPUTS:
+    if index == 0 and network.inputs <= _MOST_NAMED_INPUTS:
         name_ticks(ax.yaxis, range(network.inputs), input_names(network))
     else:
         ax.set_ylabel("input")
@@ -117,14 +147,18 @@ def plot_reconstructions(model: Any, X: Any, ax: Axes | None = None, *, count: i
 def _draw_tiles(
     ax: Axes, tiles: Floats, size: ImageSize, columns: int
 ) -> tuple[list[float], list[float]]:
-    """Draws `tiles` (T, pixels) in −1…1, row by row. Returns the columns' and rows' centres."""
+    """Draws grey or colour `tiles` (T, ...) in −1…1. Returns the columns' and rows' centres."""
+    pixels = tiles.reshape(len(tiles), size.height, size.width, -1)
     rows, gap = math.ceil(len(tiles) / columns), max(1, size.width // 14)
     width, height = size.width + gap, size.height + gap
-    sheet = np.full((rows * height - gap, columns * width - gap), np.nan)
-    for index, tile in enumerate(tiles):
+    sheet = np.full((rows * height - gap, columns * width - gap, pixels.shape[3]), np.nan)
+    for index, tile in enumerate(pixels):
         top, left = index // columns * height, index % columns * width
-        sheet[top : top + size.height, left : left + size.width] = tile.reshape(-1, size.width)
-    ax.imshow(sheet, _GREYS, vmin=-1, vmax=1, interpolation="none")
+        sheet[top : top + size.height, left : left + size.width] = tile
+    shown = sheet[..., 0]
+    if pixels.shape[3] == 3:
+        shown = np.dstack([np.nan_to_num((sheet + 1) / 2).clip(0, 1), ~np.isnan(shown)])
+    ax.imshow(shown, _GREYS, vmin=-1, vmax=1, interpolation="none")
     ax.set(xticks=[], yticks=[], frame_on=False)
     ax.tick_params(length=0)
     return (

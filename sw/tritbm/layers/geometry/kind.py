@@ -126,6 +126,10 @@ class Geometry(ABC):
             sums = (by_group @ weights.reshape(size, groups, -1).swapaxes(0, 1)).swapaxes(0, 1)
         return np.asarray(sums.reshape(count, positions, weights.shape[1]))
 
+    def describe(self) -> str:
+        """Its name, with the sizes that the shapes on either side do not show."""
+        return self.name
+
     def to_json(self) -> dict[str, Any]:
         return {"kind": self.key, **asdict(self)}
 

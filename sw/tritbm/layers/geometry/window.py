@@ -64,6 +64,17 @@ class Window(Geometry):
     def reads_padding(self) -> bool:
         return any(self.padding)
 
+    def describe(self) -> str:
+        if self.is_dense:
+            return self.name
+
+        def spelt(pair: tuple[int, int]) -> str:
+            return str(pair[1]) if self.padded[0] == 1 else "{}×{}".format(*pair)
+
+        steps = {"stride": self.stride, "dilation": self.dilation}
+        unusual = (f"{name} {spelt(pair)}" for name, pair in steps.items() if pair != (1, 1))
+        return ", ".join([f"{self.name} {spelt(self.kernel)}", *unusual])
+
     def windows(self, value: NDArray[Any], fill: Any) -> NDArray[Any]:
         """A value (N, size) as (N, down, across, kernel's height, kernel's width, channels)."""
         maps = value.reshape(len(value), *self.shape)
