@@ -15,7 +15,16 @@ import pytest
 import tritbm
 
 FOLDER = Path(__file__).with_name("version-2")
-DIGESTS = {}
+DIGESTS = {
+    "contrast": "8c2ca4df5624680f",
+    "narrow": "702e26e8f64f4360",
+    "readings": "1ebb4700fd0b4fcc",
+    "regressor": "2256079f601df498",
+    "tanh": "9b0167dc6a526ce2",
+    "thresholds": "dc1d2ac8307736c6",
+    "windows": "4fad672c915c89f5",
+    "wired": "439487e93db72332",
+}
 
 
 def noise(count, width):
