@@ -9,7 +9,8 @@ from tritbm.network import Network
 def network_of(model: Any, calibration: Any = None) -> Network:
     """The network of a file, a fitted estimator or a PyTorch module, or the network itself.
 
-    A QONNX file that does not quantise its input needs `calibration` data to be opened.
+    A QONNX file that does not quantise its input needs `calibration` data to be opened. That also
+    gives a PyTorch module the shape of its input.
     """
     # The readers import scikit-learn and more, which someone who has a network need not wait for.
     if isinstance(model, Network):
@@ -20,4 +21,12 @@ def network_of(model: Any, calibration: Any = None) -> Network:
         return load(model, calibration=calibration)
     from tritbm.io.weights.fitted import as_network
 
-    return as_network(model)
+    shape = getattr(calibration, "shape", None)
+    is_module = hasattr(model, "named_modules") and shape is not None
+    return as_network(model, shape=tuple(shape[1:]) if is_module else None)
+
+
+def source_of(network: Network) -> Network:
+    """What to measure `network` against: its file's own arithmetic, if the import was not exact."""
+    source: Network = vars(network).get("_source", network)
+    return source

@@ -51,7 +51,7 @@ def test_an_image_model_that_rescales_takes_its_bytes_as_keras_does(tmp_path, na
     assert np.allclose(network.predict(images), model.predict(images, verbose=0), atol=1e-4)
 
 
-def test_a_functional_model_must_be_one_chain(tmp_path):
+def test_a_functional_model_must_have_one_output(tmp_path):
     first = keras.Input((6,))
     hidden = layers.Dense(6, "relu")(first)
     model = keras.Model(first, layers.Dense(1)(hidden))
@@ -59,14 +59,14 @@ def test_a_functional_model_must_be_one_chain(tmp_path):
     network = tritbm.load(saved(model, tmp_path / "m.keras"))
     assert np.array_equal(network.predict(X), model.predict(X, verbose=0)[:, 0] > 0)
     forked = keras.Model(first, [layers.Dense(6, name="side")(first), hidden])
-    assert "one chain" in refusal(tritbm.load, saved(forked, tmp_path / "m.h5"))
+    assert "2 outputs" in refusal(tritbm.load, saved(forked, tmp_path / "m.h5"))
 
 
 @pytest.mark.parametrize(
     ("layer", "cause"),
     [
         (layers.Dense(3, "gelu"), "has gelu units"),
-        (layers.ReLU(6.0, name="six"), "ReLU layer 'six'"),
+        (layers.ReLU(threshold=1.0, name="late"), "ReLU layer 'late' has a threshold"),
         (layers.LayerNormalization(), "LayerNormalization layer"),
     ],
 )

@@ -74,9 +74,9 @@ REFUSED = {
     "Mul node 'y' comes after a Softmax": [node("Softmax", "z", "s"), node("Mul", "s c", "y")],
     "Softmax node 'y' does not run over": [node("Softmax", "z", "y", axis=0)],
     "ArgMax node 'y' does not run over": [node("ArgMax", "z", "y")],
-    "Add node 'y' joins two branches": [node("Add", "z z", "y")],
+    "Mul node 'y' multiplies or divides two": [node("Mul", "z z", "y")],
     "Elu node 'y' is not supported": [node("Elu", "z", "y")],
-    "LeakyRelu node 'y'": [node("LeakyRelu", "z", "y")],
+    "LeakyRelu node 'y', a leaky ReLU's slope": [node("LeakyRelu", "z", "y", alpha=-1.0)],
     "Cast node 'y' rounds": [node("Cast", "z", "y", to=onnx.TensorProto.INT32)],
     "Div node 'y' divides by": [node("Div", "c z", "y")],
     "MatMul node 'z' leads to none": [node("Identity", "h", "y")],
@@ -93,8 +93,10 @@ def test_outputs_from_different_depths_are_refused(graph):
     assert "z, h are different results" in refusal(tritbm.load, graph(LOGITS, outputs="z h"))
 
 
-def test_a_layer_that_sees_part_of_a_sample_is_refused(graph):
-    assert "one whole sample" in refusal(tritbm.load, graph(LOGITS, outputs="z", shape=(1, 5, 6)))
+def test_a_matrix_that_sees_part_of_a_sample_acts_on_each_row(graph):
+    path, samples = graph(LOGITS, outputs="z", shape=(None, 5, 6)), X.reshape(-1, 5, 6)
+    ours = tritbm.load(path, last_layer="numbers").predict(samples)
+    assert np.allclose(ours, runtime_outputs(path, samples).reshape(8, 15), atol=1e-4)
 
 
 def test_a_misreading_is_caught_by_the_runtime(graph, monkeypatch):

@@ -75,9 +75,13 @@ def squared(layer):
 @pytest.mark.parametrize(
     ("layers", "key", "kind"),
     [
-        ([nn.LayerNorm(6)], "0.weight (6)", "LayerNorm"),
-        ([nn.Linear(6, 6), nn.PReLU()], "1.weight (1)", "PReLU"),
-        ([nn.Unflatten(1, (1, 6)), nn.Conv1d(1, 3, 5), nn.Flatten()], "1.weight (3×1×5)", "Unflat"),
+        ([nn.LayerNorm(6)], "0.weight (6)", "layer_norm"),
+        ([nn.Linear(6, 6), nn.RMSNorm(6)], "1.weight (6)", "rms_norm"),
+        (
+            [nn.Unflatten(1, (1, 6)), nn.Conv1d(1, 3, 5), nn.Flatten()],
+            "1.weight (3×1×5)",
+            "`as_network(shape=",
+        ),
     ],
 )
 def test_another_layer_is_refused_by_name(saved, layers, key, kind):
@@ -134,13 +138,37 @@ def test_a_module_in_training_is_read_as_in_evaluation_and_left_as_it_was():
     assert_same(network, module.eval())
 
 
-def test_a_module_that_does_more_than_its_layers_is_refused():
-    class Residual(nn.Sequential):
-        def forward(self, x):
-            return x + super().forward(x)
+class Module(nn.Module):
+    def __init__(self, forward):
+        super().__init__()
+        self.dense, self.code = nn.Linear(6, 6), forward
 
-    assert "its own code" in refusal(tritbm.as_network, Residual(nn.Linear(6, 6)))
-    hooked = trained(nn.Linear(6, 3))
-    hooked[0].register_forward_hook(lambda _, __, output: 2 * output)
-    assert "as PyTorch does" in refusal(tritbm.as_network, hooked)
-    assert "Softmax" in refusal(tritbm.as_network, trained(nn.Linear(6, 3), nn.Softmax(0)))
+    def forward(self, x):
+        return self.code(self.dense, x)
+
+
+def test_a_modules_own_code_and_hooks_are_followed():
+    module = Module(lambda dense, x: 1 - torch.cat([x + dense(x).relu_(), x.view(len(x), -1)], 1))
+    module.dense.register_forward_hook(lambda _, __, output: 2 * output)
+    assert_same(tritbm.as_network(module, last_layer="numbers"), module)
+
+
+def changes_a_view(dense, x):
+    y = dense(x)
+    y.view(-1, 2, 3).relu_()
+    return y
+
+
+@pytest.mark.parametrize(
+    ("forward", "cause"),
+    [
+        (lambda dense, x: dense(x) if x.sum() > 0 else x, "call of sum is not supported"),
+        (lambda dense, x: dense(x).softmax(0), "softmax does not run over two or more classes"),
+        (lambda dense, x: dense(x) * x, "call of mul multiplies"),
+        (lambda dense, x: dense(x).to(torch.int32), "rounds to whole numbers"),
+        (lambda dense, x: (dense(x), x), "its output is not one tensor"),
+        (changes_a_view, "as PyTorch does"),
+    ],
+)
+def test_a_module_that_cannot_be_followed_is_refused(forward, cause):
+    assert cause in refusal(tritbm.as_network, Module(forward))

@@ -111,11 +111,15 @@ def test_a_perceptron_keeps_its_column_names_and_reads_whole_numbers_as_they_are
 
 
 @quiet
-@pytest.mark.parametrize("scale", [1, 255])
-def test_bytes_stand_for_what_the_scaler_was_fitted_on(scale):
+def test_bytes_are_taken_as_they_are():
     pixels = (RAW[:, 18:22] * 15).astype(np.uint8)
-    model = make_pipeline(StandardScaler(), MLPRegressor(**SMALL)).fit(pixels / scale, LABELS)
-    assert np.allclose(as_network(model).predict(pixels), model.predict(pixels / scale))
+    model = MLPRegressor(**SMALL).fit(pixels, LABELS)
+    assert np.allclose(as_network(model).predict(pixels), model.predict(pixels))
+
+
+def test_whitening_leaves_out_components_that_never_varied():
+    model = make_pipeline(PCA(whiten=True), LogisticRegression(max_iter=300)).fit(RAW, LABELS)
+    assert np.mean(as_network(model).predict(RAW) == model.predict(RAW)) > 0.995
 
 
 @quiet
@@ -129,7 +133,7 @@ def test_linear_steps_at_either_end_are_folded_in():
 def test_a_first_scaler_that_clips_still_clips():
     scaler = MinMaxScaler((-1, 1), clip=True)
     model = make_pipeline(scaler, MLPRegressor(**SMALL)).fit(RAW, LABELS)
-    assert np.allclose(as_network(model).predict(9 * RAW), model.predict(9 * RAW), atol=0.02)
+    assert np.allclose(as_network(model).predict(9 * RAW), model.predict(9 * RAW))
 
 
 @quiet
@@ -138,7 +142,8 @@ def test_a_multi_label_classifier_gives_its_probabilities():
     assert np.allclose(as_network(model).predict(RAW), model.predict_proba(RAW))
 
 
-def test_a_scaled_logistic_regression_has_its_encoding_with_no_calibration_data():
-    raw = RAW * 3 - 10
-    model = make_pipeline(MinMaxScaler(), LogisticRegression(max_iter=300)).fit(raw, LABELS)
-    assert np.mean(tritbm.compress(model).predict(raw) == model.predict(raw)) > 0.995
+def test_a_scaler_before_a_logistic_regression_neither_rounds_nor_clips():
+    tailed = np.random.default_rng(0).lognormal(0, 3, (600, 3))
+    model = make_pipeline(MinMaxScaler(), LogisticRegression(C=1e9, max_iter=999))
+    model.fit(tailed[:300], tailed[:300, 0] > tailed[:300, 1])
+    assert np.allclose(as_network(model).transform(tailed)[:, 1], model.decision_function(tailed))

@@ -3,16 +3,21 @@
 import warnings
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from math import prod
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
+from tritbm import limits
 from tritbm.encoding.format import WholeNumbers
 from tritbm.errors import InputError, parameter
-from tritbm.io.weights.steps import Affine, Dense, Step, UnitCurve, joined
-from tritbm.layers import unit_kind
+from tritbm.io.weights.stages import Stage, Value, run_stages, stages_of
+from tritbm.io.weights.steps import Affine, Linear, Quantiser, Step, UnitCurve, joined
+from tritbm.io.weights.tensors import Tensor
+from tritbm.layers.geometry import Shape, Window
 from tritbm.network import ClassName
 from tritbm.notices import Notify
+from tritbm.samples import Floats
 
 LastLayer = Literal["sigmoid", "identity", "classes", "numbers"]
 LAST_LAYERS: tuple[LastLayer, ...] = get_args(LastLayer)
@@ -22,6 +27,8 @@ SIGMOID = UnitCurve("sigmoid")
 
 _LARGEST_PIXEL = 4
 """Well past any mean plus deviation of values in 0…1."""
+
+_MOST_REORDERED = 2048
 
 
 class AssumptionWarning(UserWarning):
@@ -39,46 +46,140 @@ def check_last_layer(last_layer: LastLayer | None) -> None:
 
 @dataclass(frozen=True)
 class Outline:
-    """A chain of steps, and what its source says of the last values.
+    """A network's stages, and what its source says of the first and the last values.
 
     Attributes
     ----------
     answer : "classes" if the greatest value wins, or a lone one is above 0. None if it is not said.
     classes : their names, if they are not 0, 1, 2 and so on.
-    takes_integers : whether its input is declared as whole numbers.
+    input_type : the NumPy type that its input is declared to have.
+    channels_first : whether its users hold a sample as (C, H, W).
+    ends_in_softmax : whether the stages stop short of a softmax or an argmax.
+    exact : whether its quantisers must be followed to the last level, as QONNX's are.
     """
 
-    steps: tuple[Step, ...]
+    stages: tuple[Stage, ...]
     answer: Answer | None = None
     classes: tuple[ClassName, ...] | None = None
-    takes_integers: bool = False
+    input_type: Any = np.float32
+    channels_first: bool = False
+    ends_in_softmax: bool = False
+    exact: bool = False
 
     def __post_init__(self) -> None:
-        if not self.matrices:
-            raise InputError("it has no dense layer.")
+        if not self.layers:
+            raise InputError("it has no layer with weights, and no pool.")
+        products = sum(prod(layer.shape) * layer.geometry.reads for layer in self.layers)
+        limits.check_graph(len(self.layers), 0, products)
+
+    @classmethod
+    def of(cls, output: Tensor, **fields: Any) -> Self:
+        """The outline of all that leads to a traced tensor."""
+        is_head, size = output.holds != "values", prod(output.value.shape)
+        value = output.value
+        if output.order is not None:
+            if size > _MOST_REORDERED:
+                raise InputError(
+                    f"its {size:,} outputs do not have their channels last. Transpose them."
+                )
+            reordering = Linear.dense(np.eye(size, dtype=np.float32)[:, output.order])
+            value = Value(reordering.shape, reordering, (value,))
+        known = {
+            "answer": "classes" if is_head else None,
+            "classes": None if output.classes is None else tuple(output.classes.tolist()),
+            "channels_first": value.history()[0].channels_first,
+            "ends_in_softmax": is_head,
+        }
+        outline = cls(stages_of(value), **known | fields)
+        outline._require_varying_inputs()
+        return outline
+
+    def _require_varying_inputs(self) -> None:
+        scaler = self._first_scaler
+        with np.errstate(all="ignore"):
+            rounding = np.spacing(np.float32(scaler.offsets / scaler.scales)) * scaler.scales
+        if self.input_type != np.float64 and (lost := np.abs(rounding) > 1 / 4).any():
+            raise InputError(
+                f"its scaler blows up float32's rounding of input {lost.argmax() + 1}, which was "
+                "all but constant in training. Train it again without that input."
+            )
 
     @property
-    def matrices(self) -> list[Dense]:
-        return [step for step in self.steps if isinstance(step, Dense)]
+    def _first_scaler(self) -> Affine:
+        return joined(takewhile(lambda step: isinstance(step, Affine), self.stages[0].steps))  # type: ignore[arg-type]
+
+    def run(self, samples: Floats) -> Floats:
+        """The file's own arithmetic, on samples (N, I) in the file's own layout."""
+        if self.channels_first:
+            samples = samples.reshape(len(samples), self.input_shape[2], -1).swapaxes(1, 2)
+        with np.errstate(all="ignore"):
+            return run_stages(self.stages, samples.reshape(len(samples), -1))
+
+    @property
+    def layers(self) -> list[Linear]:
+        return [stage.linear for stage in self.stages if stage.linear]
+
+    @property
+    def is_dense(self) -> bool:
+        return all(layer.geometry.is_dense for layer in self.layers)
+
+    @property
+    def is_quantised(self) -> bool:
+        return any(isinstance(step, Quantiser) for stage in self.stages for step in stage.steps)
 
     @property
     def inputs(self) -> int:
-        return int(self.matrices[0].weights.shape[0])
+        return self.stages[0].size
 
     @property
     def outputs(self) -> int:
-        return int(self.matrices[-1].weights.shape[1])
+        return self.stages[-1].size
+
+    @property
+    def input_shape(self) -> Shape:
+        """As the first window over it sees it, or else flat."""
+        if self.channels_first:
+            return self.stages[0].shape
+        views = {0}
+        for number, stage in enumerate(self.stages):
+            geometry = stage.linear and stage.linear.geometry
+            if views.isdisjoint(stage.sources):
+                continue
+            if geometry is None:
+                views.add(number)
+            elif isinstance(geometry, Window) and not geometry.is_dense:
+                return geometry.shape
+        return self.stages[0].shape
+
+    @property
+    def input_fields(self) -> dict[str, Any]:
+        """How a sample lies, for an `InputFormat`."""
+        height, width, _ = shape = self.input_shape
+        if height == width == 1:
+            return {}
+        return {"shape": shape[height == 1 :], "channels_first": self.channels_first}
 
     @property
     def whole_numbers(self) -> WholeNumbers:
         """Bytes stand for 0…1, unless a first scaler shows that the inputs are larger than that."""
-        if self.takes_integers:
+        if np.dtype(self.input_type).kind in "iu":
             return "as is"
-        scaler = joined(takewhile(lambda step: isinstance(step, Affine), self.steps))  # type: ignore[arg-type]
+        scaler = self._first_scaler
         with np.errstate(all="ignore"):
             # The inputs that it turns into 0 and 1: its centre, and one deviation further.
             usual = np.abs([-scaler.offsets / scaler.scales, (1 - scaler.offsets) / scaler.scales])
-        return "as is" if (np.isfinite(usual) & (usual > _LARGEST_PIXEL)).any() else "unsettled"
+        is_large = (np.isfinite(usual) & (usual > _LARGEST_PIXEL)).any()
+        return "as is" if is_large or self._normalises_large_sums(scaler) else "unsettled"
+
+    def _normalises_large_sums(self, scaler: Affine) -> bool:
+        """Whether a first convolution's batch norm saw a spread that 0…1 could never give."""
+        first = self.stages[1]
+        maps = takewhile(lambda step: isinstance(step, Affine), first.steps)
+        deviation = next((a.deviation for a in maps if a.deviation is not None), None)  # type: ignore[union-attr]
+        if deviation is None or first.linear is None or first.linear.geometry.is_dense:
+            return False
+        widest = np.abs(first.linear.weights).sum(axis=0) * np.abs(scaler.scales).max() / 2
+        return bool(np.median(np.resize(deviation, len(widest)) - _LARGEST_PIXEL * widest) > 1)
 
     @property
     def meaning(self) -> dict[str, Any]:
@@ -92,38 +193,60 @@ class Outline:
 
     def settled(self, last_layer: LastLayer | None, assume: Notify) -> Self:
         """With an `answer`: the user's, else the source's, else the usual one, told to `assume`."""
+        if last_layer == "numbers" and self.ends_in_softmax:
+            raise InputError(
+                "it ends in a softmax or in class labels, of which tritbm gives only the winner. "
+                f"Leave out {parameter('last_layer')}, or give "
+                f"{parameter('last_layer', 'identity')} for the logits."
+            )
         if last_layer == "sigmoid":
-            return replace(self, steps=(*self._without_top, SIGMOID), answer="features")
+            return replace(self, stages=self._with_top(SIGMOID), answer="features")
         if last_layer == "identity":
-            return replace(self, steps=self._without_top, answer="features")
+            return replace(self, stages=self._with_top(), answer="features")
         answer = last_layer or self.answer or self._usual_answer(assume)
-        # A curve between two bounds never stops rising, so it keeps the order. ReLU makes ties.
-        keeps_order = self._top and np.isfinite(unit_kind(self._top.activation).bounds).all()
-        if answer == "classes" and keeps_order:
-            return replace(self, steps=self._without_top, answer=answer)
+        # These never stop rising, so they keep the order. ReLU makes ties.
+        if answer == "classes" and self.top in (SIGMOID, UnitCurve("tanh")):
+            return replace(self, stages=self._with_top(), answer=answer)
         return replace(self, answer=answer)
 
     @property
-    def _top(self) -> UnitCurve | None:
-        return self.steps[-1] if isinstance(self.steps[-1], UnitCurve) else None
+    def _below_rounding(self) -> tuple[Step, ...]:
+        """The last stage's steps, short of the one that rounds an 8-bit file's output."""
+        steps = self.stages[-1].steps
+        ends = [at for at, step in enumerate(steps) if isinstance(step, Quantiser)]
+        if self.exact or not ends or not all(isinstance(a, Affine) for a in steps[ends[-1] + 1 :]):
+            return steps
+        return steps[: ends[-1]] if joined(steps[ends[-1] + 1 :]).changes_nothing else steps  # type: ignore[arg-type]
 
     @property
-    def _without_top(self) -> tuple[Step, ...]:
-        return self.steps if self._top is None else self.steps[:-1]
+    def top(self) -> UnitCurve | None:
+        """The activation that it ends in."""
+        last = (None, *self._below_rounding)[-1]
+        return last if isinstance(last, UnitCurve) else None
+
+    def _with_top(self, *curves: UnitCurve) -> tuple[Stage, ...]:
+        *lower, last = self.stages
+        steps = last.steps if self.top is None else self._below_rounding[:-1]
+        return (*lower, replace(last, steps=(*steps, *curves)))
 
     def _usual_answer(self, assume: Notify) -> Answer:
         classes, numbers = (parameter("last_layer", name) for name in ("classes", "numbers"))
-        curves = [step for step in self.steps if isinstance(step, UnitCurve)]
-        top = self.steps[self.steps.index(self.matrices[-1]) :]
-        if self._top == SIGMOID and self.outputs == 1:
+        curves = {a for stage in self.stages for a in stage.steps if isinstance(a, UnitCurve)}
+        if self.top == SIGMOID and self.outputs == 1:
             assume(
                 "its one sigmoid output is read as the chance of class 1, against class 0. "
                 f"To get the number itself, give {numbers}."
             )
             return "classes"
-        if self._top == SIGMOID and set(curves) == {SIGMOID}:
+        if self.top == SIGMOID and curves == {SIGMOID}:
             return "features"
-        if any(isinstance(step, UnitCurve) for step in top):
+        if any(isinstance(step, UnitCurve) for step in self.stages[-1].steps):
+            return "numbers"
+        if self.outputs == self.inputs > min(stage.size for stage in self.stages):
+            assume(
+                "it narrows, and then gives as many linear outputs as it has inputs, so it is read "
+                f"as an autoencoder. If they are a classifier's logits, give {classes}."
+            )
             return "numbers"
         if self.outputs == 1:
             assume(

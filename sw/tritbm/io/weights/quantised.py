@@ -4,6 +4,7 @@ Between two quantisers, a unit's level is a rising or a falling function of one 
 on the file's own float32 arithmetic finds the sum at which it reaches each level.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -12,9 +13,12 @@ from typing import Any, Self
 import numpy as np
 
 from tritbm.encoding import InputFormat
+from tritbm.errors import InputError
 from tritbm.io.weights.outline import Outline
-from tritbm.io.weights.steps import Affine, Dense, Quantiser, Step, joined, run_steps
+from tritbm.io.weights.stages import Stage
+from tritbm.io.weights.steps import Affine, Linear, Quantiser, Step, common_width, joined, run_steps
 from tritbm.layers import BYTE, WORD, OutputScale, TernaryLayer
+from tritbm.layers.geometry import Concatenation, Geometry, MaxPool
 from tritbm.layers.trits import MAX_TRITS, largest_code
 from tritbm.network import TernaryNetwork
 from tritbm.samples import Floats, Integers
@@ -30,18 +34,49 @@ class InexactError(Exception):
 
 @dataclass(frozen=True)
 class _Edge:
-    """What enters a dense layer: level `k` stands for `(k + first) · spacing + offsets`."""
+    """The network's value `number`, whose level `k` stands for `(k + first) · spacing + offsets`.
 
+    Each array repeats along the value.
+    """
+
+    number: int
     count: int
     first: Floats
     spacing: Floats
     offsets: Floats
 
     @classmethod
-    def after(cls, quantiser: Quantiser, rest: Affine, width: int) -> Self:
-        ones = np.ones(width)
-        spacing = ones * quantiser.spacing * rest.scales
-        return cls(quantiser.count, ones * quantiser.first, spacing, ones * rest.offsets)
+    def after(cls, number: int, quantiser: Quantiser) -> Self:
+        ones = np.ones(quantiser.width)
+        first, spacing = ones * quantiser.first, ones * quantiser.spacing
+        return cls(number, quantiser.count, first, spacing, 0 * ones)
+
+    @classmethod
+    def entering(cls, geometry: Geometry, edges: Sequence[Self]) -> Self:
+        """All the sources of a layer as one, with an entry for each input channel."""
+        views = zip(edges, geometry.input_shapes, strict=True)
+        arrays = np.hstack([edge.repeated(shape[2]) for edge, shape in views])
+        return cls(edges[0].number, edges[0].count, *arrays)
+
+    def repeated(self, width: int) -> list[Floats]:
+        _require_channels(width, len(self.first))
+        return [np.resize(array, width) for array in (self.first, self.spacing, self.offsets)]
+
+    def then(self, steps: Sequence[Step]) -> Self:
+        line = joined(step for step in steps if isinstance(step, Affine))
+        width = math.lcm(line.width, len(self.first))
+        (first, spacing, offsets), (gains, shifts) = self.repeated(width), line.repeated(width)
+        return replace(self, first=first, spacing=spacing * gains, offsets=offsets * gains + shifts)
+
+    def zero_levels(self, name: str) -> Floats:
+        with np.errstate(all="ignore"):
+            levels = -self.offsets / self.spacing - self.first
+        if not np.allclose(levels, np.rint(levels).clip(0, self.count - 1), rtol=0, atol=1e-4):
+            raise InputError(
+                f"{name} pads with zeros, but 0 is not one of its input's levels. Leave out the "
+                "padding, or quantise that input so that it can be 0."
+            )
+        return np.asarray(np.rint(levels))
 
     def reversed_at(self, falling: Any) -> Self:
         """The same values, with the levels of the `falling` inputs counted from the top."""
@@ -51,19 +86,34 @@ class _Edge:
 
 @dataclass(frozen=True)
 class _Sums:
-    """A dense layer's results, as `(levels @ codes + shifts) · scales + offsets`."""
+    """A layer's results, as `(patch of levels @ codes + shifts) · scales + offsets`.
+
+    `place` is what its `TernaryLayer` must know of the inputs, whose greatest level is `top`.
+    """
 
     codes: Integers
     shifts: Floats
     scales: Floats
     offsets: Floats
     top: int
+    place: dict[str, Any]
 
     @classmethod
-    def of(cls, edge: _Edge, dense: Dense, may_round: bool) -> Self:
-        weights = dense.weights.astype(np.float64)
-        codes, scales = whole_codes(edge.spacing[:, None] * weights, may_round)
-        return cls(codes, edge.first @ codes, scales, edge.offsets @ weights, edge.count - 1)
+    def of(cls, edges: Sequence[_Edge], linear: Linear, name: str, may_round: bool) -> Self:
+        geometry, weights = linear.geometry, linear.weights.astype(np.float64)
+        edge, channels = _Edge.entering(geometry, edges), geometry.weight_channels(linear.shape[2])
+        if isinstance(geometry, MaxPool) and (edge.spacing < 0).any():
+            raise InputError(f"{name} pools values that a scale has reversed. Quantise after that.")
+        codes, scales = whole_codes(edge.spacing[channels] * weights, may_round)
+        shifts = geometry.terms * (edge.first[channels] * codes).sum(axis=0)
+        offsets = geometry.terms * (edge.offsets[channels] * weights).sum(axis=0)
+        place = {
+            "geometry": geometry,
+            "sources": tuple(source.number for source in edges),
+            "input_levels": edge.count,
+            "padding_levels": edge.zero_levels(name) if geometry.reads_padding else None,
+        }
+        return cls(codes, shifts, scales, offsets, edge.count - 1, place)
 
     def negated_at(self, units: Any) -> Self:
         signs = np.where(units, -1, 1)
@@ -73,9 +123,8 @@ class _Sums:
     @property
     def ends(self) -> Integers:
         """The least and the greatest sum, (2, J)."""
-        return np.asarray(
-            self.top * np.stack([self.codes.clip(max=0).sum(0), self.codes.clip(min=0).sum(0)])
-        )
+        ends = np.stack([self.codes.clip(max=0).sum(0), self.codes.clip(min=0).sum(0)])
+        return np.asarray(self.top * self.place["geometry"].terms * ends)
 
     def values(self, sums: Integers) -> Floats:
         return np.asarray((sums + self.shifts) * self.scales + self.offsets, np.float32)
@@ -88,46 +137,80 @@ class _Sums:
 
 def ternary_network(outline: Outline, may_round: bool = False) -> TernaryNetwork:
     """For a settled outline. `may_round` lets weights that are no whole multiples be rounded."""
-    first, *stretches = split_at_layers(without_logit_quantiser(outline))
+    stages = without_logit_quantiser(outline)
+    layers: list[TernaryLayer] = []
     with np.errstate(over="ignore", invalid="ignore"):
-        input_format, edge = _encoding(first, outline.inputs)
-        layers = []
-        for number, (dense, *steps) in enumerate(stretches, start=1):
-            assert isinstance(dense, Dense)
-            sums = _Sums.of(edge, dense, may_round)
-            if number == len(stretches) and all(isinstance(step, Affine) for step in steps):
-                layer, output_scale = _linear_layer(sums, steps, outline.answer == "classes")
+        counts = _level_counts(stages)
+        input_format, edge = _encoding(outline, counts[0])
+        edges = [edge]
+        for stage, count in zip(stages[1:], counts[1:], strict=True):
+            sources, number = [edges[source] for source in stage.sources], len(layers) + 1
+            if stage.linear is None and is_linear(stage):
+                edges.append(sources[0].then(stage.steps))
+                continue
+            linear = stage.linear or Linear.passing(stage.shape, outline.is_dense)
+            sums = _Sums.of(sources, linear, f"layer {number}", may_round)
+            if stage is stages[-1] and is_linear(stage):
+                layer, output_scale = _linear_layer(sums, stage.steps, outline.answer == "classes")
+            elif keeps_levels(stage):
+                layer = _selecting_layer(sums)
+                edge = replace(_Edge.entering(linear.geometry, sources), number=number)
+                edges.append(edge.then(stage.steps))
             else:
-                layer, edge = _stepped_layer(sums, steps, f"layer {number}")
-                spans = edge.spacing * (edge.count - 1)
-                output_scale = OutputScale(spans, edge.first * edge.spacing + edge.offsets)
-            layers.append(layer)
+                layer, edge = _stepped_layer(sums, stage.steps, number, count)
+                edges.append(edge)
+                first, spacing, offsets = edge.repeated(layer.output_size)
+                output_scale = OutputScale(spacing * (count - 1), first * spacing + offsets)
+            layers.append(replace(layer, sources=()) if layer.sources == (number - 1,) else layer)
     input_format = replace(input_format, whole_numbers=outline.whole_numbers)
     return TernaryNetwork(
         tuple(layers), input_format=input_format, output_scale=output_scale, **outline.meaning
     )
 
 
-def without_logit_quantiser(outline: Outline) -> tuple[Step, ...]:
-    """The steps, such that a classifier's end in a linear layer."""
-    *lower, last = steps = outline.steps
+def without_logit_quantiser(outline: Outline) -> tuple[Stage, ...]:
+    """The stages, such that a classifier's end in a linear layer."""
+    *lower, last = outline.stages
     if outline.answer != "classes":
-        return steps
+        return outline.stages
     # One quantiser for all the logits only makes ties of them.
-    if isinstance(last, Quantiser) and outline.outputs > np.size(last.first * last.spacing) == 1:
-        steps = tuple(lower)
-    is_linear = all(isinstance(step, Affine) for step in split_at_layers(steps)[-1][1:])
-    return steps if is_linear else (*steps, Dense(np.eye(outline.outputs, dtype=np.float32)))
+    top = last.steps[-1] if last.steps else None
+    if isinstance(top, Quantiser) and outline.outputs > top.width == 1:
+        last = replace(last, steps=last.steps[:-1])
+    if last.linear and is_linear(last) and (outline.outputs > 1 or last.linear.geometry.is_dense):
+        return (*lower, last)
+    logits = Linear.passing(last.shape, dense=True)
+    return (*lower, last, Stage(logits.shape, logits, (len(lower),)))
 
 
-def split_at_layers(steps: Sequence[Step]) -> list[list[Step]]:
-    """The steps before the first dense layer, and then each dense layer with those after it."""
-    stretches: list[list[Step]] = [[]]
-    for step in steps:
-        if isinstance(step, Dense):
-            stretches.append([])
-        stretches[-1].append(step)
-    return stretches
+def is_linear(stage: Stage) -> bool:
+    return all(isinstance(step, Affine) for step in stage.steps)
+
+
+def keeps_levels(stage: Stage) -> bool:
+    """Whether it only chooses among its sources' levels, and so needs no quantiser."""
+    chooses = stage.linear is None or isinstance(stage.linear.geometry, MaxPool | Concatenation)
+    return bool(stage.sources) and chooses and is_linear(stage)
+
+
+def _level_counts(stages: Sequence[Stage]) -> list[int]:
+    """A layer's sources must have one count, so some get levels that they never reach."""
+    places = [last_quantiser(stage.steps) for stage in stages]
+    counts = [2 if at is None else a.steps[at].count for a, at in zip(stages, places, strict=True)]  # type: ignore[union-attr]
+    ties = [(*a.sources, *[number] * keeps_levels(a)) for number, a in enumerate(stages)]
+    while uneven := [tie for tie in ties if len({counts[number] for number in tie}) > 1]:
+        for tie in uneven:
+            for number in tie:
+                counts[number] = max(counts[other] for other in tie)
+    return counts
+
+
+def _require_channels(channels: int, width: int) -> None:
+    if channels % width:
+        raise InputError(
+            "it quantises values whose scale differs from place to place, as an average pool's "
+            "does if it leaves its padding out. Give each channel one scale."
+        )
 
 
 def last_quantiser(steps: Sequence[Step]) -> int | None:
@@ -137,11 +220,12 @@ def last_quantiser(steps: Sequence[Step]) -> int | None:
     return at if isinstance(step, Quantiser) and 2 <= step.count <= BYTE.count else None
 
 
-def _around_quantiser(steps: Sequence[Step], name: str) -> tuple[Sequence[Step], Quantiser, Affine]:
+def _around_quantiser(
+    steps: Sequence[Step], name: str
+) -> tuple[Sequence[Step], Quantiser, Sequence[Step]]:
     if (at := last_quantiser(steps)) is None:
         raise InexactError(f"{name} is not quantised to 8 bits or fewer")
-    rest = joined(step for step in steps[at + 1 :] if isinstance(step, Affine))
-    return steps[:at], steps[at], rest  # type: ignore[return-value]
+    return steps[:at], steps[at], steps[at + 1 :]  # type: ignore[return-value]
 
 
 def whole_codes(weights: Floats, may_round: bool = False) -> tuple[Integers, Floats]:
@@ -163,23 +247,26 @@ def whole_codes(weights: Floats, may_round: bool = False) -> tuple[Integers, Flo
     return np.rint(weights / scales).astype(np.int64), scales
 
 
-def _encoding(steps: Sequence[Step], inputs: int) -> tuple[InputFormat, _Edge]:
-    before, quantiser, rest = _around_quantiser(steps, "its input")
+def _encoding(outline: Outline, count: int) -> tuple[InputFormat, _Edge]:
+    before, quantiser, rest = _around_quantiser(outline.stages[0].steps, "its input")
 
     def levels(keys: Integers) -> Floats:
         return quantiser.levels(run_steps(before, _float_at(keys).astype(np.float32)))
 
-    # Where every input is treated alike, one column of edges serves them all.
-    farthest = np.array([[-1], [1]]) * np.float64(_FARTHEST_INPUT).view(np.int64)
+    # Where every input is treated alike, or each channel, one column of edges serves them all.
+    needed = common_width([*before, quantiser])
+    width = next(a for a in (1, outline.input_shape[2], outline.inputs) if a % needed == 0)
+    farthest = np.array([[-1] * width, [1] * width]) * np.float64(_FARTHEST_INPUT).view(np.int64)
     lowest, highest = levels(farthest)
     falling = highest < lowest
     keys = _first_reaching(
         lambda keys: np.where(falling, quantiser.count - 1 - levels(keys), levels(keys)),
-        np.broadcast_to(farthest, (2, len(falling))),
-        quantiser.count,
+        farthest,
+        count,
     )
-    edge = _Edge.after(quantiser, rest, inputs).reversed_at(falling)
-    return InputFormat.stepped(_float_at(keys)), edge
+    edge = _Edge.after(0, quantiser).then([Affine(np.ones(width))]).reversed_at(falling)
+    input_format = replace(InputFormat.stepped(_float_at(keys)), **outline.input_fields)
+    return input_format, replace(edge.then(rest), count=count)
 
 
 def _float_at(keys: Integers) -> Floats:
@@ -198,14 +285,17 @@ def _first_reaching(levels: Callable[[Integers], Floats], ends: Integers, count:
     return low
 
 
-def _stepped_layer(sums: _Sums, steps: Sequence[Step], name: str) -> tuple[TernaryLayer, _Edge]:
-    before, quantiser, rest = _around_quantiser(steps, name)
+def _stepped_layer(
+    sums: _Sums, steps: Sequence[Step], number: int, count: int
+) -> tuple[TernaryLayer, _Edge]:
+    before, quantiser, rest = _around_quantiser(steps, f"layer {number}")
+    _require_channels(len(sums.scales), common_width([*before, quantiser]))
 
     def levels(of: _Sums) -> Callable[[Integers], Floats]:
         return lambda totals: quantiser.levels(run_steps(before, of.values(totals)))
 
     lowest, highest = levels(sums)(sums.ends)
-    sums, top = sums.negated_at(highest < lowest), quantiser.count - 1
+    sums, top = sums.negated_at(highest < lowest), count - 1
     # The thresholds alone decide. This line through them ranks units for pruning, and starts
     # any further training.
     line = joined([sums.line(before), Affine(1 / quantiser.spacing, -quantiser.first)])
@@ -214,20 +304,27 @@ def _stepped_layer(sums: _Sums, steps: Sequence[Step], name: str) -> tuple[Terna
         np.abs(line.scales) * sums.top / top,
         line.offsets / top,
         "relu",
-        levels=quantiser.count,
-        input_levels=sums.top + 1,
-        thresholds=_first_reaching(levels(sums), sums.ends, quantiser.count),
+        levels=count,
+        thresholds=_first_reaching(levels(sums), sums.ends, count),
+        **sums.place,
     )
-    return layer, _Edge.after(quantiser, rest, layer.units)
+    return layer, replace(_Edge.after(number, quantiser).then(rest), count=count)
+
+
+def _selecting_layer(sums: _Sums) -> TernaryLayer:
+    """A max pool or a concatenation that gives the very levels that it takes."""
+    ones = np.ones(len(sums.scales))
+    return TernaryLayer(ones[None], ones, 0 * ones, "relu", levels=sums.top + 1, **sums.place)
 
 
 def _linear_layer(
     sums: _Sums, steps: Sequence[Step], classifies: bool
 ) -> tuple[TernaryLayer, OutputScale]:
+    _require_channels(len(sums.scales), common_width(steps))
     sums = sums.negated_at(sums.line(steps).scales < 0)
     line, codes, ends = sums.line(steps), sums.codes, sums.ends
     slopes, biases = np.where(codes.any(axis=0), line.scales, 0.0), line.offsets
-    if classifies and len(slopes) == 1:
+    if classifies and len(slopes) == sums.place["geometry"].positions == 1:
         codes, ends = (np.pad(a, ((0, 0), (1, 0))) for a in (codes, ends))
         slopes, biases = np.pad(slopes, (1, 0)), np.pad(biases, (1, 0))
     # Fixed point is only within 2⁻⁸, unless its numbers are round. Where they are not, the outputs
@@ -241,7 +338,5 @@ def _linear_layer(
         most_gain = WORD.bits
     reach = max(float(np.abs(ends * slopes + biases).max()), 1.0)
     gain = 2.0 ** min(most_gain, WORD.bits - WORD.fraction_bits - 2 - int(np.frexp(reach)[1]))
-    layer = TernaryLayer(
-        codes, slopes * gain * sums.top, biases * gain, "identity", input_levels=sums.top + 1
-    )
-    return layer, OutputScale(np.full(layer.units, unit / gain), np.full(layer.units, offset))
+    layer = TernaryLayer(codes, slopes * gain * sums.top, biases * gain, "identity", **sums.place)
+    return layer, OutputScale(*np.outer([unit / gain, offset], np.ones(layer.output_size)))

@@ -7,14 +7,15 @@ from typing import Any
 from tritbm.errors import InputError, call, parameter
 from tritbm.io.atomic import PathName
 from tritbm.io.containers.formats import Format, identify, open_arrays
-from tritbm.io.weights import keras_files
 from tritbm.io.weights.arrays import Hints, read_arrays
 from tritbm.io.weights.folding import float_network
+from tritbm.io.weights.keras_import import files as keras_files
 from tritbm.io.weights.onnx_import import outline_onnx
 from tritbm.io.weights.outline import LastLayer, Outline, check_last_layer, warn
 from tritbm.io.weights.partly_quantised import calibrated_network
 from tritbm.io.weights.quantised import InexactError, ternary_network
-from tritbm.io.weights.steps import Quantiser
+from tritbm.io.weights.steps import UnitCurve
+from tritbm.io.weights.tflite_import import outline_tflite
 from tritbm.layers import Activation
 from tritbm.network import FloatNetwork, TernaryNetwork
 from tritbm.notices import Notify, say_nothing
@@ -33,7 +34,7 @@ def read_weights(
     calibration: Any = None,
     report: Notify = say_nothing,
 ) -> FloatNetwork | TernaryNetwork:
-    """Reads ONNX, QONNX, Keras, PyTorch, safetensors, .mat, .npz or a folder of .npy files.
+    """Reads TFLite, ONNX, QONNX, Keras, PyTorch, safetensors, .mat, .npz or a folder of .npy.
 
     Every array and node is used, or named in a refusal. QONNX gives a ternary network, and the
     others a float one. `load` does the same, and opens tritbm's own files too.
@@ -77,9 +78,9 @@ def read_weights(
         if isinstance(found, Outline):
             outline = found.settled(last_layer, about_file(warn) if report is say_nothing else tell)
             found = _network(outline, calibration, tell)
-            units = ", ".join(layer.activation for layer in found.layers)
-            kind = "quantised" if isinstance(found, TernaryNetwork) else units
-            tell(f"took the dense layers {found.shape} ({kind}), for {outline.answer}.")
+            units = ", ".join(dict.fromkeys(layer.activation for layer in found.layers))
+            kind = "quantised" if outline.is_quantised else units
+            tell(f"took the layers {found.shape} ({kind}), for {outline.answer}.")
     except InputError as error:
         # Layers and steps check their own values and shapes, but do not know the file.
         raise InputError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
@@ -92,11 +93,13 @@ def _names(given: str | Sequence[str]) -> list[str]:
 
 def _read(path: Path, hints: Hints, report: Notify) -> Outline | FloatNetwork | TernaryNetwork:
     if keras_files.is_keras_archive(path):
-        return _recorded(keras_files.outline_archive(path), hints)
+        return _recorded(keras_files.outline_archive(path, report), hints)
     if (kind := identify(path)) is Format.ONNX:
         return _recorded(outline_onnx(path, report), hints)
+    if kind is Format.TFLITE:
+        return _recorded(outline_tflite(path, report), hints)
     arrays = open_arrays(path, kind)
-    if outline := keras_files.outline_hdf5(arrays, path):
+    if outline := keras_files.outline_hdf5(arrays, path, report):
         return _recorded(outline, hints)
     # Many writers sort their arrays by name, which says nothing of the layers' order.
     is_sorted = list(arrays) == sorted(arrays)
@@ -109,8 +112,8 @@ def _read(path: Path, hints: Hints, report: Notify) -> Outline | FloatNetwork | 
 def _recorded(outline: Outline, hints: Hints) -> Outline:
     """Refuses options that contradict a file that describes itself."""
     refuse_array_options("it", hints.weights, hints.biases, hints.transpose)
-    top = outline.steps.index(outline.matrices[-1])
-    hidden = [step.activation for step in outline.steps[:top] if hasattr(step, "activation")]
+    steps = (step for stage in outline.stages[:-1] for step in stage.steps)
+    hidden = [step.activation for step in steps if isinstance(step, UnitCurve)]
     require_activation("it", hidden, hints.activation)
     return outline
 
@@ -132,7 +135,7 @@ def require_activation(
 
 
 def _network(outline: Outline, calibration: Any, report: Notify) -> FloatNetwork | TernaryNetwork:
-    if not any(isinstance(step, Quantiser) for step in outline.steps):
+    if not (outline.exact and outline.is_quantised):
         return float_network(outline)
     try:
         return ternary_network(outline)

@@ -20,15 +20,18 @@ from tritbm.encoding.ranges import UNIT_RANGE
 from tritbm.errors import InputError
 from tritbm.io.weights.folding import float_network
 from tritbm.io.weights.outline import Answer, Outline, warn
-from tritbm.io.weights.steps import Affine, Step, UnitCurve, dense_steps, standardise
+from tritbm.io.weights.stages import chain
+from tritbm.io.weights.steps import Affine, Linear, Step, UnitCurve, dense_steps, standardise
 from tritbm.layers import BYTE, FloatLayer
+from tritbm.layers.units import Clip
 from tritbm.network import FloatNetwork, Network
 
 _SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
 _CURVES = {"relu": "relu", "logistic": "sigmoid", "tanh": "tanh"}
+_LEAST_VARYING = 1e-14
 _TAKES = (
     "tritbm takes its own estimators, MLPClassifier, MLPRegressor, BernoulliRBM, "
-    "LogisticRegression, a Pipeline of those behind linear scalers, and torch.nn.Sequential."
+    "LogisticRegression, a Pipeline of those behind linear scalers, and a torch.nn.Module."
 )
 
 
@@ -36,17 +39,10 @@ def read_estimator(model: Any) -> Network:
     stages = list(_stages(model))
     if any(_own_network(stage) is not None for stage in stages):
         return _with_rbms(stages)
-    kinds = [type(stage) for stage in stages]
-    # As in front of an RBM, a lone LogisticRegression's MinMaxScaler is its encoding.
-    clips = kinds == [MinMaxScaler, LogisticRegression] or (
-        kinds[:1] == [MinMaxScaler] and stages[0].clip
-    )
-    network = float_network(_outline(stages[clips:], stages[:clips]).settled(None, warn))
-    # The bytes of a scaling stop at the ends of the range, as the scaler does.
-    input_format = InputFormat(scaling=_scaling(stages[0])) if clips else network.input_format
-    if columns := _columns(stages[0]):
-        input_format = replace(input_format, columns=columns, whole_numbers="as is")
-    return replace(network, input_format=input_format)
+    network = float_network(_outline(stages).settled(None, warn))
+    # scikit-learn takes every type of number as it is, bytes too.
+    read_as = replace(network.input_format, columns=_columns(stages[0]), whole_numbers="as is")
+    return replace(network, input_format=read_as)
 
 
 def _stages(model: Any) -> Iterator[Any]:
@@ -69,31 +65,31 @@ def _stages(model: Any) -> Iterator[Any]:
         yield model
 
 
-def _outline(stages: Sequence[Any], clipping: Sequence[MinMaxScaler] = ()) -> Outline:
-    """`clipping` is a scaler that the encoding has already applied, as far as 0…1."""
-    steps: list[Step] = [Affine(np.ptp(a.feature_range), a.feature_range[0]) for a in clipping]
-    steps += [step for stage in stages for step in _steps(stage)]
+def _outline(stages: Sequence[Any]) -> Outline:
+    steps = [step for stage in stages for step in _steps(stage)]
     last: Any = stages[-1] if stages else None
     if not any(hasattr(last, name) for name in ("predict", "components_")):
         raise InputError(f"the Pipeline does not end in a layer. {_TAKES}")
     # A multi-label classifier has no one class to give, so it gives each label's probability.
     multilabel = isinstance(last, MLPClassifier) and steps[-1] == UnitCurve("sigmoid")
     if hasattr(last, "classes_") and not (multilabel and last.n_outputs_ > 1):
-        return Outline(tuple(steps), "classes", tuple(last.classes_))
+        return Outline(chain(steps), "classes", tuple(last.classes_))
     answer: Answer = "numbers" if hasattr(last, "predict") else "features"
-    return Outline(tuple(steps), answer)
+    return Outline(chain(steps), answer)
 
 
-def _steps(stage: Any) -> list[Step]:
+def _steps(stage: Any) -> list[Linear | Step]:
     if isinstance(stage, _SCALERS):
-        return [_scaler(stage)]
+        return _scaler(stage)
     if isinstance(stage, MLPClassifier | MLPRegressor):
         return list(_perceptron(stage))
     if isinstance(stage, LogisticRegression | LinearRegression | Ridge):
         weights = stage.coef_.toarray() if hasattr(stage.coef_, "toarray") else stage.coef_
         return dense_steps(np.atleast_2d(weights).T, stage.intercept_)
     if isinstance(stage, PCA):
-        deviation = np.sqrt(stage.explained_variance_) if stage.whiten else 1.0
+        deviation = np.sqrt(stage.explained_variance_) if stage.whiten else np.ones(1)
+        # Whitening a component that never varied gives nothing but its rounding, blown up.
+        deviation[deviation <= _LEAST_VARYING * deviation.max()] = np.inf
         return [Affine(1.0, -stage.mean_), *dense_steps(stage.components_.T / deviation, None)]
     if isinstance(stage, TransformedTargetRegressor) and isinstance(stage.transformer_, _SCALERS):
         target = _affine(stage.transformer_)
@@ -102,7 +98,7 @@ def _steps(stage: Any) -> list[Step]:
     raise InputError(f"cannot read a {type(stage).__name__} as a network. {_TAKES}")
 
 
-def _perceptron(model: MLPClassifier | MLPRegressor) -> Iterator[Step]:
+def _perceptron(model: MLPClassifier | MLPRegressor) -> Iterator[Linear | Step]:
     activations = [model.activation] * (len(model.coefs_) - 1) + [model.out_activation_]
     for weights, biases, name in zip(model.coefs_, model.intercepts_, activations, strict=True):
         yield from dense_steps(weights, biases)
@@ -115,13 +111,10 @@ def _perceptron(model: MLPClassifier | MLPRegressor) -> Iterator[Step]:
             )
 
 
-def _scaler(scaler: Any) -> Affine:
-    if getattr(scaler, "clip", False):
-        raise InputError(
-            f"the {type(scaler).__name__} clips, as only a MinMaxScaler that comes first may. "
-            "Fit it with clip=False."
-        )
-    return _affine(scaler)
+def _scaler(scaler: Any) -> list[Linear | Step]:
+    if not getattr(scaler, "clip", False):
+        return [_affine(scaler)]
+    return [_affine(scaler), UnitCurve(Clip(*getattr(scaler, "feature_range", (-1, 1))).name)]
 
 
 def _affine(scaler: Any) -> Affine:

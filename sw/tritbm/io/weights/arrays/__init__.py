@@ -12,7 +12,8 @@ from tritbm.io.containers.stored import StoredArray, shape_text
 from tritbm.io.weights.arrays.pytorch import Modules, with_plain_weights
 from tritbm.io.weights.arrays.stack import LayerArrays, Stack
 from tritbm.io.weights.outline import SIGMOID, LastLayer, Outline
-from tritbm.io.weights.steps import Step, UnitCurve, dense_steps
+from tritbm.io.weights.stages import chain
+from tritbm.io.weights.steps import Linear, Step, UnitCurve, dense_steps
 from tritbm.layers import Activation, FloatLayer
 from tritbm.network import FloatNetwork
 from tritbm.notices import Notify
@@ -112,7 +113,7 @@ def _outline(
     report: Notify,
 ) -> Outline:
     before, after = modules.place_norms(keys, report)
-    steps: list[Step] = []
+    steps: list[Linear | Step] = []
     for key, layer in zip(keys, layers, strict=True):
         steps += [*before[key], *dense_steps(layer.weights, layer.biases), *after[key]]
         if key != keys[-1] and modules.has_room_after(key):
@@ -121,5 +122,5 @@ def _outline(
         report(
             f"its last layer is read as sigmoid too. If it is not, see {parameter('last_layer')}."
         )
-        return Outline((*steps, SIGMOID), "features")
-    return Outline(tuple(steps))
+        return Outline(chain([*steps, SIGMOID]), "features")
+    return Outline(chain(steps))

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,44 +15,21 @@ from numpy.typing import NDArray
 from tritbm import limits
 from tritbm.errors import InputError
 from tritbm.io.weights.onnx_import.quantisers import QUANTISERS
-from tritbm.io.weights.steps import Step
+from tritbm.io.weights.outline import Outline
+from tritbm.io.weights.tensors import TRACED_BATCH, Tensor, naming, traced
 
 # What exporters use to prepare weights and shapes. None of these loops or draws random numbers.
 _FOLDED = re.compile(
-    "Abs|Add|Cast|CastLike|Clip|Concat|Constant|ConstantOfShape|DequantizeLinear|Div|Equal|Expand|"
+    "Abs|Add|Cast|CastLike|Clip|Concat|Constant|ConstantOfShape|Div|Equal|Expand|"
     "Flatten|Gather|Identity|Max|Min|Mul|Neg|Pow|Reciprocal|ReduceL2|ReduceProd|Reshape|Shape|"
     "Slice|Sqrt|Squeeze|Sub|Transpose|Unsqueeze|Where"
 )
 _STANDARD_DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
-_TRACED_BATCH = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Traced:
-    """A tensor that depends on the input.
-
-    Attributes
-    ----------
-    steps : what has been done to a sample so far.
-    shape : the tensor's own, for `batch` samples.
-    stage : "scores" keep only the order of the values after `steps`, and "labels" only the winner.
-    classes : what each winner is called, if the graph says.
-    """
-
-    steps: tuple[Step, ...]
-    shape: tuple[int, ...]
-    batch: int
-    stage: Literal["values", "scores", "labels"] = "values"
-    classes: NDArray[Any] | None = None
-
-    @property
-    def width(self) -> int:
-        return math.prod(self.shape) // self.batch
 
 
 @dataclass(frozen=True)
 class Node:
-    """`inputs` are arrays, `Traced` tensors or, where one is left out, None."""
+    """`inputs` are arrays, `Tensor` tensors or, where one is left out, None."""
 
     operator: str
     title: str
@@ -59,11 +37,26 @@ class Node:
     attributes: dict[str, Any]
     evaluate: Callable[[list[Any]], NDArray[Any]]
 
-    def refusal(self, cause: str) -> InputError:
-        return InputError(
-            f"its {self.title} {cause}. tritbm takes one chain of dense layers, so export that "
-            "part of the model alone."
+    def given(self, index: int, name: str = "", default: Any = None) -> Any:
+        """An optional input, which older versions of the operator had as the attribute `name`."""
+        value = self.inputs[index] if index < len(self.inputs) else None
+        return self.attributes.get(name, default) if value is None else value
+
+
+def _converted(node: Node) -> NDArray[Any]:
+    """Weights to or from whole numbers. The reference evaluator lacks these before version 19."""
+    weights, scales = node.inputs[:2]
+    if node.attributes.get("block_size") or node.attributes.get("output_dtype"):
+        raise InputError(f"its {node.title} has blocks or a type of its own. Quantise by channel.")
+    along_axis = (-1, *[1] * (~node.attributes.get("axis", 1) % (weights.ndim or 1)))
+    zero_points = node.given(2, default=np.uint8(0))
+    scales, zeros = (a.reshape(along_axis if a.size > 1 else ()) for a in (scales, zero_points))
+    if node.operator == "DequantizeLinear":
+        return np.asarray(
+            (weights.astype(np.int64) - zeros.astype(np.int64)) * scales, scales.dtype
         )
+    ends = np.iinfo(zeros.dtype)
+    return np.asarray((np.rint(weights / scales) + zeros).clip(ends.min, ends.max), zeros.dtype)
 
 
 class Graph:
@@ -86,45 +79,53 @@ class Graph:
     def is_qonnx(self) -> bool:
         return any(node.op_type in QUANTISERS for node in self.model.graph.node)
 
-    def trace(self, apply: Callable[[Node], tuple[Traced, ...]]) -> dict[str, Traced]:
+    def outline(self, output: Tensor) -> Outline:
+        return Outline.of(output, input_type=self.input_type, exact=self.is_qonnx)
+
+    def trace(self, apply: Callable[[Node], tuple[Tensor, ...]]) -> dict[str, Tensor]:
         """Each of the graph's outputs. `apply` says what a node does to traced tensors."""
         waiting = [proto for proto in self.model.graph.node if not self._fold(proto)]
-        self.values[self.input_name] = self._input(waiting)
-        for proto in waiting:
-            if not self._fold(proto):
-                node = self._node(proto)
-                if not any(isinstance(value, Traced) for value in node.inputs):
-                    raise node.refusal("computes weights in a way that is not followed")
-                self.values.update(zip(proto.output, apply(node), strict=False))
+        constants = self.values
+
+        def run(samples: Tensor) -> None:
+            self.values = constants | {self.input_name: samples}
+            for proto in waiting:
+                if not self._fold(proto):
+                    node = self._node(proto)
+                    with naming(node.title):
+                        self.values.update(zip(proto.output, apply(node), strict=False))
+
+        traced(*self._input(waiting), run)
         outputs = {value.name: self.values.get(value.name) for value in self.model.graph.output}
         self._require_used(waiting, set(outputs))
         for name, value in outputs.items():
-            if not isinstance(value, Traced):
+            if not isinstance(value, Tensor):
                 raise InputError(f"its output {name} does not come from its input.")
         return outputs  # type: ignore[return-value]
 
-    def _input(self, protos: list[Any]) -> Traced:
+    def _input(self, protos: list[Any]) -> tuple[tuple[int, ...], int]:
+        """Its shape for a batch of one, and the batch."""
         shape = self.declared or [0, 0]
-        batch = 1 if len(shape) == 1 else max(shape[0], 0) or _TRACED_BATCH
+        batch = 1 if len(shape) == 1 else max(shape[0], 0) or TRACED_BATCH
         sample = shape[len(shape) > 1 :]
         if min(sample) <= 0:
             sample = [self._first_width(protos)]
-        limits.check_layer(batch, math.prod(sample), "its input")
-        return Traced((), (*[batch][: len(shape) - 1], *sample), batch)
+        return (*[1][: len(shape) - 1], *sample), batch
 
     def _first_width(self, protos: list[Any]) -> int:
-        for proto in protos:
+        for proto in takewhile(lambda proto: not re.search("Conv|Pool", proto.op_type), protos):
             if proto.op_type in ("Gemm", "MatMul") and proto.input[1] in self.values:
                 transposed = any(a.name == "transB" and a.i for a in proto.attribute)
                 return int(self.values[proto.input[1]].shape[transposed])
-        raise InputError("its input has no size. Export it with one.")
+        raise InputError("its input has no fixed size. Export it with one.")
 
     def _require_used(self, protos: list[Any], needed: set[str]) -> None:
         for proto in reversed(protos):
             if needed.intersection(proto.output):
                 needed.update(proto.input)
-            elif isinstance(self.values.get(proto.output[0]), Traced):
-                raise self._node(proto).refusal("leads to none of the graph's outputs")
+            elif isinstance(self.values.get(proto.output[0]), Tensor):
+                title = self._node(proto).title
+                raise InputError(f"its {title} leads to none of its outputs. Export it without.")
 
     def _fold(self, proto: Any) -> bool:
         """Computes a node whose result does not depend on the input's values, if this is one."""
@@ -132,14 +133,16 @@ class Graph:
             return False
         node = self._node(proto)
         inputs = node.inputs
-        if node.operator == "Shape" and isinstance(inputs[0], Traced):
-            inputs = [np.broadcast_to(0, inputs[0].shape)]
-        if node.operator == "CastLike" and isinstance(inputs[1], Traced):
+        if node.operator == "Shape" and isinstance(inputs[0], Tensor):
+            inputs = [np.broadcast_to(0, inputs[0].batch_shape)]
+        if node.operator == "CastLike" and isinstance(inputs[1], Tensor):
             inputs = [inputs[0], np.zeros(0, np.float32)]
-        if any(isinstance(value, Traced) for value in inputs):
+        if any(isinstance(value, Tensor) for value in inputs):
             return False
         if node.operator in QUANTISERS:
             result = QUANTISERS[node.operator](*inputs[1:], **node.attributes)(inputs[0])
+        elif node.operator in ("QuantizeLinear", "DequantizeLinear"):
+            result = _converted(node)
         elif _FOLDED.fullmatch(node.operator):
             if node.operator in ("ConstantOfShape", "Expand"):
                 limits.check_loaded_size(8 * math.prod(inputs[-1].tolist()), f"its {node.title}")

@@ -36,7 +36,7 @@ def integer(
     bit_width: Floats,
     *,
     signed: int = 1,
-    narrow: int = 1,
+    narrow: int = 0,
     rounding_mode: bytes = b"ROUND",
     **_: Any,
 ) -> Quantiser:
