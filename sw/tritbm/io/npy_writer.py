@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from tritbm.errors import InputError
 from tritbm.io.atomic import PathName, atomic_path, check_writable
 
+# Twice the length that NumPy pads to. By that, `overwrite` tells results from a user's own arrays.
+_HEADER_BYTES = 256
+
 
 def _check_npy_output(path: PathName) -> None:
     if Path(path).suffix not in ("", ".npy"):
@@ -21,19 +24,17 @@ def _check_npy_output(path: PathName) -> None:
 def write_npy(path: PathName, parts: Iterable[NDArray[Any]]) -> tuple[int, ...]:
     """Joins `parts` of one type along their first axis, atomically, and returns the shape."""
     _check_npy_output(path)
-    header: dict[str, Any] = {}
     with atomic_path(path) as temporary, temporary.open("wb") as file:
         rows = 0
+        file.seek(_HEADER_BYTES)
         for part in map(np.ascontiguousarray, parts):
-            if not header:
-                header = npy.header_data_from_array_1_0(part)
-                npy.write_array_header_1_0(file, header)
             file.write(part.tobytes())
-            rows += len(part)
-        if not header:
+            rows, last = rows + len(part), part
+        if file.tell() == _HEADER_BYTES:
             raise InputError(f"there is nothing to write to {path}.")
-        # NumPy pads a header so that its first dimension can grow in place.
-        shape = (rows, *header["shape"][1:])
+        shape = (rows, *last.shape[1:])
+        header = repr(npy.header_data_from_array_1_0(last) | {"shape": shape})
         file.seek(0)
-        npy.write_array_header_1_0(file, header | {"shape": shape})
+        file.write(npy.magic(1, 0) + (_HEADER_BYTES - 10).to_bytes(2, "little"))
+        file.write(f"{header:{_HEADER_BYTES - 11}}\n".encode())
     return shape
