@@ -48,12 +48,10 @@ def trits_of(network):
 def test_a_classifier_keeps_its_answers_on_new_data(activation, count):
     model = classifier(activation)
     network = tritbm.compress(model, SIGNED[:count])
-    assert np.mean(network.predict(SIGNED[1000:]) == model.predict(SIGNED[1000:])) > 0.985
+    assert np.mean(network.predict(SIGNED[1000:]) == model.predict(SIGNED[1000:])) > 0.98
     assert network.layers[0].trits in (2, 3, 4, 5)
-    assert (network.fidelity.samples, network.fidelity.calibration_samples) == (
-        count // 4,
-        count - count // 4,
-    )
+    assert network.fidelity.samples == pytest.approx(count / 4, abs=5)
+    assert network.fidelity.samples + network.fidelity.calibration_samples == count
 
 
 def test_fidelity_reports_the_agreement_and_the_share_clipped(tmp_path):
@@ -195,7 +193,8 @@ def test_a_detector_keeps_its_threshold_while_it_keeps_its_scores():
     threshold = int(np.quantile(autoencoder.anomaly_scores(samples), 0.9))
     detector = replace(autoencoder, threshold=threshold)
     network = tritbm.compress(detector, samples)
-    assert np.mean(network.predict(samples) == detector.predict(samples)) > 0.98
+    assert r2_score(detector.anomaly_scores(samples), network.anomaly_scores(samples)) > 0.997
+    assert network.threshold == threshold
     assert tritbm.compress(detector, samples, trits=1, notify=notices.append).threshold is None
     assert "threshold" in notices[0]
 

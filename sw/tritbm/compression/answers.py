@@ -2,12 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from tritbm.compression.running import run_original
 from tritbm.layers import BYTE
-from tritbm.network import Network, Task
+from tritbm.network import FloatNetwork, Network, Task
 from tritbm.samples import Floats, Integers
 
 
@@ -41,9 +43,9 @@ class Answers(ABC):
     harm : what a mean loss does, as a sentence's predicate.
     """
 
-    tolerance: ClassVar[float]
-    concern: ClassVar[float]
-    limit: ClassVar[float]
+    tolerance: float
+    concern: float
+    limit: float
     harm: ClassVar[str]
 
     def __init__(self, inputs: Floats, outputs: Floats) -> None:
@@ -160,14 +162,21 @@ _KINDS: dict[Task, type[Answers]] = {
 }
 
 
-def answers_of(network: Network, inputs: Floats) -> Answers:
-    outputs = inputs
-    for layer in network.layers + network.decoder:
-        outputs = layer.forward(outputs)
-    return _KINDS[network.task](inputs, in_own_unit(network, outputs))
+def answers_of(network: FloatNetwork, samples: NDArray[Any]) -> Answers:
+    """An 8-bit file's own rounding is no part of its answers, but shows what its makers accept."""
+    chain, kind = network.layers + network.decoder, _KINDS[network.task]
+    inputs = network.input_values(samples)
+    answers = kind(inputs, in_own_unit(network, run_original(chain, inputs, rounded=False)))
+    if any(layer.output_range for layer in chain):
+        own = in_own_unit(network, run_original(chain, inputs, rounded=True))
+        accepted = float(answers.losses(own, *map(np.arange, own.shape)).mean())
+        answers.tolerance = max(answers.tolerance, accepted)
+        answers.concern, answers.limit = answers.concern + accepted, answers.limit + accepted
+    return answers
 
 
-def in_own_unit(network: Network, outputs: Floats) -> Floats:
-    """What the outputs of the last layer, or of the decoder if there is one, stand for."""
-    scale = network.output_scale
-    return outputs if scale is None or network.decoder else scale.apply(outputs)
+def in_own_unit(network: Network, outputs: Floats, kept: Any = slice(None)) -> Floats:
+    """What the `kept` outputs of the last layer, or of the decoder if there is one, stand for."""
+    if (scale := network.output_scale) is None or network.decoder:
+        return outputs
+    return np.asarray(outputs * scale.scales[kept] + scale.offsets[kept])

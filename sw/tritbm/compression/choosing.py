@@ -2,155 +2,155 @@
 
 import math
 import warnings
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.compression.answers import Answers, Loss, answers_of, in_own_unit
-from tritbm.compression.assembly import encode, ternary_count, with_threshold_of
-from tritbm.compression.bounding import DEFAULT_TAIL, bound_values, most_rows, needs_ranges
+from tritbm.compression.answers import Answers, Loss, in_own_unit
+from tritbm.compression.assembly import encode, kept_values, ternary_count, with_threshold_of
+from tritbm.compression.bounding import DEFAULT_TAIL, bound_values, needs_ranges
+from tritbm.compression.holding_out import LEAST_SAMPLES, Trial
 from tritbm.compression.layerwise import Layerwise
 from tritbm.compression.pruning import choose_units
+from tritbm.compression.running import run_bounded
 from tritbm.errors import InputError, call, parameter
-from tritbm.fixed import reference
-from tritbm.fixed.plan import plan_layer
-from tritbm.layers import BYTE, TernaryLayer
+from tritbm.layers import BYTE, Layer
 from tritbm.layers.trits import MAX_TRITS
 from tritbm.network import FloatNetwork, Network, TernaryNetwork
-from tritbm.samples import Floats, Integers
+from tritbm.samples import Floats
 
-LEAST_SAMPLES = 32
-"""Fewer can neither give a range nor judge a result."""
-
-_HELD_OUT_SHARE = 0.25
 # The `tail` and `spare` of `bound_values`, in the order that they are tried.
 _RANGE_CHOICES = ((DEFAULT_TAIL, True), (0.0, True), (0.02, True), (0.0, False))
 _CLEARLY_LESS = 0.75
+# A layer's harm is measured at these trits, on this many samples. Each trit more takes 8/9 off it.
+_PROBED_TRITS, _PROBED_SAMPLES = 3, 32
+_LAST_TRIES = 4
+
+Trits = tuple[int, ...]
 
 
 class CompressionWarning(UserWarning):
     """The compressed model is less faithful than `compress` aims for."""
 
 
-@dataclass(frozen=True)
-class CalibrationSplit:
-    """The positions of the calibration samples that codes are fitted to, and of the others."""
-
-    fitted: Integers
-    held_out: Integers
-
-    @classmethod
-    def of(cls, count: int, network: Network) -> "CalibrationSplit":
-        """At random, as files are often sorted. Of very many samples, it takes only some."""
-        order = np.random.default_rng(0).permutation(count)[: most_rows(network)]
-        held_out = int(_HELD_OUT_SHARE * len(order)) if count >= LEAST_SAMPLES else 0
-        return cls(order[held_out:], order[:held_out])
-
-
 def keep_answers(
-    network: FloatNetwork,
-    fitted: NDArray[Any] | None,
-    held_out: NDArray[Any] | None,
-    prune: float,
-    trits: int | None,
+    network: FloatNetwork, trial: Trial, prune: float, trits: int | None
 ) -> TernaryNetwork:
-    """Rounds on the `fitted` samples. Unless `trits` says, those `held_out` choose how finely."""
-    if fitted is None or held_out is None or not len(held_out):
-        return _unjudged(network, fitted, prune, trits)
-    samples = np.concatenate([held_out, fitted])
-    answers = answers_of(network, network.input_values(samples))
+    """Rounds on the fitted samples. Unless `trits` says, those held out choose how finely."""
+    answers = trial.answers
     _check_variety(network, answers)
-    bounded = _best_bounded(network, samples, len(held_out), answers)
-    levels, rows = encode(network, bounded, samples), np.arange(len(held_out))
-    values = BYTE.values(levels[len(held_out) :])
-    layerwise = Layerwise(bounded, values, choose_units(bounded, values, prune))
+    bounded = _best_bounded(network, trial)
+    levels = encode(network, bounded, trial.samples)
+    fitted, held_out = (BYTE.values(levels[rows]) for rows in (trial.fitted, trial.held_out))
+    kept = choose_units(bounded, fitted, prune)
+    layerwise = Layerwise(bounded, fitted, kept)
+    columns = kept_values((bounded.layers + bounded.decoder)[-1], kept[-1])
 
-    @cache
-    def losses(widths: tuple[int, ...]) -> Floats:
-        candidate = layerwise.previewed(widths)
-        outputs = _run(candidate, BYTE.values(levels[rows]))
-        return answers.losses(outputs, rows, candidate.layers[-1].kept)
+    def losses(layers: Sequence[Layer]) -> Floats:
+        outputs = in_own_unit(bounded, run_bounded(layers, held_out, layerwise.count), columns)
+        return answers.losses(outputs, trial.held_out, columns)
 
-    widths = (trits or MAX_TRITS,) * ternary_count(bounded)
+    widths = (trits or MAX_TRITS,) * layerwise.count
     if trits is None:
+        previewed = cache(lambda widths: losses(layerwise.previewed(widths)))
         if not prune:
-            _check_best(Loss.of(losses(widths)), answers)
-        sizes = [rounder.layer.weights.size for rounder in layerwise.rounders]
-        widths = _fewest_trits(sizes, losses, answers.tolerance)
-    is_faithful = trits is None or Loss.of(losses(widths)).at_most <= answers.tolerance
+            _check_best(Loss.of(previewed(widths)), answers)
+        widths = _fewest_trits(_narrowings(layerwise, held_out), previewed, answers.tolerance)
     result = layerwise.rounded(widths)
-    return with_threshold_of(network, result) if is_faithful and not prune else result
+    if prune or network.threshold is None:
+        return result
+    loss = Loss.of(losses(result.layers + result.decoder))
+    is_faithful = trits is None or loss.at_most <= answers.tolerance
+    return with_threshold_of(network, result) if is_faithful else result
 
 
-def _unjudged(
+def unjudged(
     network: FloatNetwork, samples: NDArray[Any] | None, prune: float, trits: int | None
 ) -> TernaryNetwork:
+    """With no `samples`, or too few to hold any out."""
     if samples is not None and trits is None and needs_ranges(network):
         raise InputError(
             f"{len(samples)} samples are too few to measure this model's ranges. Give "
             f"{parameter('calibration')} at least {LEAST_SAMPLES}, and better some hundreds."
         )
-    bounded = bound_values(network, samples)
-    layerwise = Layerwise(bounded, None, choose_units(bounded, None, prune))
-    widths = tuple(trits or rounder.safe_trits() for rounder in layerwise.rounders)
-    result = layerwise.rounded(widths)
-    return with_threshold_of(network, result) if trits is None and not prune else result
+    bounded, values = bound_values(network, samples if needs_ranges(network) else None), None
+    if samples is not None and trits:
+        values = BYTE.values(encode(network, bounded, samples))
+    layerwise = Layerwise(bounded, values, choose_units(bounded, values, prune))
+    if trits:
+        return layerwise.rounded((trits,) * layerwise.count)
+    result = layerwise.rounded([rounder.safe_trits() for rounder in layerwise.rounders])
+    return result if prune else with_threshold_of(network, result)
 
 
-def _run(network: Network, values: Floats) -> Floats:
-    """The outputs, with every value between layers rounded to a byte as a core would."""
-    for index, layer in enumerate(network.layers + network.decoder):
-        if isinstance(layer, TernaryLayer):
-            plan = plan_layer(layer)
-            values = plan.gives.values(reference.layer_outputs(plan, BYTE.nearest(values)))
-            continue
-        values = layer.forward(values)
-        if layer.kind.gives_levels and index < ternary_count(network):
-            values = BYTE.values(BYTE.nearest(values))
-    return in_own_unit(network, values)
-
-
-def _best_bounded(
-    network: FloatNetwork, samples: NDArray[Any], held_out: int, answers: Answers
-) -> FloatNetwork:
+def _best_bounded(network: FloatNetwork, trial: Trial) -> FloatNetwork:
     """Cutting a long tail harms its own samples, and keeping it blurs all the others."""
+    fitted, answers = trial.samples[trial.fitted], trial.answers
     if not needs_ranges(network):
-        return bound_values(network, samples[held_out:])
+        return bound_values(network, fitted)
     best, least = network, math.inf
     for tail, spare in _RANGE_CHOICES:
         # Ranges with no room to spare are a last resort.
         if least <= answers.tolerance / (3 if spare else 1):
             break
-        bounded = bound_values(network, samples[held_out:], tail, spare)
-        outputs = _run(bounded, BYTE.values(encode(network, bounded, samples)))
-        losses = answers.losses(outputs, *map(np.arange, outputs.shape))
+        bounded = bound_values(network, fitted, tail, spare)
+        values = BYTE.values(encode(network, bounded, trial.samples))
+        outputs = run_bounded(bounded.layers + bounded.decoder, values, ternary_count(bounded))
+        losses = answers.losses(in_own_unit(bounded, outputs), *map(np.arange, outputs.shape))
         # Only held-out samples show that a range is too tight, but they are few.
-        loss = (losses[:held_out].mean() + losses[held_out:].mean()) / 2
+        loss = (losses[trial.held_out].mean() + losses[trial.fitted].mean()) / 2
         if loss < _CLEARLY_LESS * least:
             best, least = bounded, loss
     return best
 
 
+def _narrowings(layerwise: Layerwise, values: Floats) -> list[int]:
+    """Each layer's index, once for each trit that it could lose, with the best bargains first.
+
+    A trit's worth is its share of the weights plus its share of the products.
+    """
+    layers = [rounder.layer for rounder in layerwise.rounders]
+    sizes = np.array([(layer.weights.size, layer.products) for layer in layers])
+    worth = (sizes / sizes.sum(axis=0)).sum(axis=1)
+    values = values[:: max(1, len(values) // _PROBED_SAMPLES)]
+
+    def outputs(rounded: int | None) -> Floats:
+        trits = [_PROBED_TRITS if index == rounded else None for index in range(len(layers))]
+        return run_bounded(layerwise.previewed(trits), values)
+
+    exact = outputs(None)
+    harms = np.array([np.square(outputs(index) - exact).mean() for index in range(len(layers))])
+    prices = np.outer(9.0 ** np.arange(MAX_TRITS - 1), harms / worth)
+    return (np.argsort(prices, axis=None, kind="stable") % len(layers)).tolist()  # type: ignore[no-any-return]
+
+
 def _fewest_trits(
-    sizes: Sequence[int], losses: Callable[[tuple[int, ...]], Floats], tolerance: float
-) -> tuple[int, ...]:
-    """Narrows one layer at a time, the largest first, since it has the most to save."""
-    widths = (MAX_TRITS,) * len(sizes)
+    narrowings: Sequence[int], losses: Callable[[Trits], Floats], tolerance: float
+) -> Trits:
+    """Takes as many of the `narrowings` as keep the answers."""
+
+    def trits(taken: Sequence[int]) -> Trits:
+        return tuple(MAX_TRITS - taken.count(index) for index in range(max(narrowings) + 1))
+
     # Bytes, clipping and pruning cost what they cost; trits answer only for what they add.
-    unavoidable = losses(widths)
+    unavoidable = losses(trits([]))
     floor = float(unavoidable.mean())
     allowed = max(tolerance - floor, min(floor / 2, tolerance))
-    for index in np.argsort(sizes, kind="stable")[::-1]:
-        for trits in range(1, MAX_TRITS):
-            narrower = (*widths[:index], trits, *widths[index + 1 :])
-            if Loss.of(losses(narrower) - unavoidable).at_most <= allowed:
-                widths = narrower
-                break
-    return widths
+
+    def loses(taken: Sequence[int]) -> bool:
+        return Loss.of(losses(trits(taken)) - unavoidable).at_most > allowed
+
+    count = bisect_left(range(len(narrowings)), True, key=lambda n: loses(narrowings[: n + 1]))
+    taken = list(narrowings[:count])
+    # What is left of the allowance may still pay for a smaller layer's trit.
+    for index in narrowings[count + 1 : count + 1 + _LAST_TRIES]:
+        if not loses([*taken, index]):
+            taken.append(index)
+    return trits(taken)
 
 
 def _check_best(loss: Loss, answers: Answers) -> None:
@@ -166,7 +166,7 @@ def _check_best(loss: Loss, answers: Answers) -> None:
         )
     if loss.at_least > answers.concern or loss.mean > 2 * answers.concern:
         advice = f"Measure the result on test data with {parameter('evaluation')}."
-        warnings.warn(f"{problem} {advice}", CompressionWarning, stacklevel=5)
+        warnings.warn(f"{problem} {advice}", CompressionWarning, stacklevel=6)
 
 
 def _check_variety(network: Network, answers: Answers) -> None:
@@ -180,5 +180,5 @@ def _check_variety(network: Network, answers: Answers) -> None:
             "data, so its answers for the others are unchecked. Calibrate on samples of every "
             "class, scaled as in training.",
             CompressionWarning,
-            stacklevel=5,
+            stacklevel=6,
         )

@@ -1,4 +1,4 @@
-"""How far each input and each ReLU unit reaches, judged from data."""
+"""How far each input and each channel reaches, judged from data."""
 
 import math
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from tritbm.layers import BYTE
 from tritbm.samples import Floats
 
 # A tail is cut only where it is this many times as long as all the rest.
@@ -33,14 +34,16 @@ class Extents:
         cuts both tails.
         """
         count, cut = len(values), min(math.ceil(tail * len(values)), (len(values) - 1) // 4)
-        least, low, middle, high, most = np.sort(values, axis=0)[[0, cut, count // 2, ~cut, -1]]
+        ordered = np.array(values.T, order="C")
+        ordered.sort()
+        least, low, middle, high, most = ordered[:, [0, cut, count // 2, ~cut, -1]].T.astype(float)
         rare = low == high
         reach = np.where(rare, np.inf, _LONGEST_TAIL * (high - low) if spare else 0.0)
         low, high = np.maximum(least, low - reach), np.minimum(most, high + reach)
         if not spare:
             return cls(low, high)
-        room = 0.25 + 4 / math.sqrt(count)
-        has_floor = (values == least).sum(axis=0) >= max(3, _FLOOR_SHARE * count)
+        room, floor = 0.25 + 4 / math.sqrt(count), math.ceil(_FLOOR_SHARE * count)
+        has_floor = (count >= 3) & (ordered[:, min(count, max(3, floor)) - 1] == least)
         below = np.where(has_floor, 0, room * (middle - low))
         return cls(low - below, high + room * (high - middle))
 
@@ -48,11 +51,16 @@ class Extents:
     def span(self) -> Floats:
         return self.high - self.low
 
-    def rectified(self) -> "Extents":
-        """Of a ReLU's outputs, for these pre-activations. A unit that never fired still could."""
-        low = self.low.clip(0)
-        least_span = np.maximum(self.span, -self.high) / _MOST_WIDENING
-        return Extents(low, np.maximum(self.high, low + least_span))
+    def clipped(self, least: float, greatest: float) -> "Extents":
+        """Of units that clip these pre-activations. One that never left a bound still could."""
+        distance = np.maximum(least - self.high, self.low - greatest)
+        least_span = np.maximum(self.span, distance) / _MOST_WIDENING
+        low = np.maximum(np.minimum(self.low, greatest - least_span), least)
+        return Extents(low, np.minimum(np.maximum(self.high, low + least_span), greatest))
+
+    def holding(self, values: Floats) -> "Extents":
+        """Widened to take in each row of `values` (n, K)."""
+        return Extents(np.vstack([self.low, values]).min(0), np.vstack([self.high, values]).max(0))
 
     def even_spans(self, weights: Floats) -> Floats:
         """Spans (K,), none narrower than ours, that even out the rows of the next `weights` (K, J).
@@ -64,7 +72,7 @@ class Extents:
         span = self.span
         unit_sizes = np.linalg.norm(weights * span[:, None], axis=0)
         effects = np.linalg.norm(weights[:, unit_sizes > 0] / unit_sizes[unit_sizes > 0], axis=1)
-        if not effects.any():
+        if not (span * effects).any():
             return np.where(span > 0, span, 1)
         sizes = span * effects
         even = np.quantile(sizes[sizes > 0], _EVEN_SHARE) / np.where(
@@ -72,3 +80,11 @@ class Extents:
         )
         constant_span = np.where(even > 0, _CONSTANT_WIDENING * even, 1)
         return np.where(span > 0, even.clip(span, _MOST_WIDENING * span), constant_span)
+
+
+def with_level_at(paddings: Floats, low: Floats, span: Floats) -> Floats:
+    """`low`, moved by up to half a level so that the first row of `paddings` (n, K) is on one."""
+    if not len(paddings):
+        return low
+    step = span / BYTE.top
+    return np.asarray(paddings[0] - np.rint((paddings[0] - low) / step) * step)

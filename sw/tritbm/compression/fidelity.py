@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.compression.assembly import encode
+from tritbm.compression.assembly import encode, kept_values
 from tritbm.compression.bounding import some_rows
+from tritbm.compression.running import activated, is_narrow, preactivations
 from tritbm.labels import accuracy
-from tritbm.layers import TernaryLayer
+from tritbm.layers import Layer, TernaryLayer
+from tritbm.layers.graph import run_graph
 from tritbm.metrics import regression_metrics
 from tritbm.network import Fidelity, Network, TernaryNetwork
 from tritbm.samples import Bytes, Floats, row_chunks
@@ -24,36 +26,52 @@ def measure_fidelity(
     calibration_samples: int = 0,
 ) -> Fidelity:
     """Compares the two on what `original.to_samples` gave, over the units that pruning left."""
-    rmse = float(np.sqrt(unit_errors(original, compressed, samples).mean()))
-    encoded = encode(original, compressed, samples)
+    encoded, before = encode(original, compressed, samples), original.on_bytes()
+    after, has_answers = compressed.on_bytes(), original.task in ("classifier", "regressor")
     found = Fidelity(
         len(samples),
         calibration_samples,
-        rmse,
+        0.0,
         clipped_inputs=_clipped_inputs(original, compressed, some_rows(samples, original)),
         clipped_units=_clipped_units(compressed, some_rows(encoded, compressed)),
     )
-    if not (original.classes or original.targets or compressed.threshold is not None):
-        return found
-    before, after = original.on_bytes().predict(samples), compressed.on_bytes().predict(encoded)
+    if has_answers:
+        # Running the original takes longest, so its outputs serve for its answers too.
+        theirs, ours = _outputs(before, samples), _outputs(after, encoded)
+        found = replace(found, rmse=float(np.sqrt(np.square(ours - theirs).mean())))
+        if original.classes:
+            theirs, ours = (np.take(original.classes, a.argmax(axis=1)) for a in (theirs, ours))
+    else:
+        errors = unit_errors(original, compressed, samples)
+        found = replace(found, rmse=float(np.sqrt(errors.mean())))
+        if not (original.classes or compressed.threshold is not None):
+            return found
+        theirs, ours = before.predict(samples), after.predict(encoded)
     if names := original.targets:
-        found = replace(found, explained=_r2(after, before, names))
+        found = replace(found, explained=_r2(ours, theirs, names))
         if labels is None:
             return found
-        return replace(found, float_r2=_r2(before, labels, names), r2=_r2(after, labels, names))
-    found = replace(found, agreement=float(np.mean(before == after)))
+        return replace(found, float_r2=_r2(theirs, labels, names), r2=_r2(ours, labels, names))
+    found = replace(found, agreement=float(np.mean(theirs == ours)))
     if labels is None or original.classes is None:
         return found
-    float_accuracy, kept = (accuracy(each, labels, original.classes) for each in (before, after))
+    float_accuracy, kept = (accuracy(each, labels, original.classes) for each in (theirs, ours))
     return replace(found, float_accuracy=float_accuracy, accuracy=kept)
 
 
+def _outputs(network: Network, samples: NDArray[Any]) -> Floats:
+    if isinstance(network, TernaryNetwork):
+        return network.output_values(network.transform_fixed(samples))
+    return network.transform(samples)
+
+
 def unit_errors(original: Network, compressed: TernaryNetwork, samples: NDArray[Any]) -> Floats:
-    """The mean squared difference (J,) of each output that pruning left."""
+    """The mean squared difference of each output that pruning left."""
     before, after = original.on_bytes(), compressed.on_bytes()
     top, columns = original.layers[-1], compressed.layers[-1].kept
     if isinstance(top, TernaryLayer):
         columns = np.searchsorted(top.kept, columns)
+    columns = kept_values(top, columns)
     squares = np.zeros(len(columns))
     for part in row_chunks(len(samples), max(original.inputs, original.outputs)):
         ours = after.transform(encode(original, compressed, samples[part]))
@@ -75,11 +93,15 @@ def _clipped_inputs(original: Network, compressed: Network, samples: NDArray[Any
 
 
 def _clipped_units(network: TernaryNetwork, samples: Bytes) -> float | None:
-    values, clipped, total = network.input_values(samples), 0, 0
-    for layer in network.layers + network.decoder[:-1]:
-        is_scaled = isinstance(layer, TernaryLayer) and layer.thresholds is None
-        if is_scaled and layer.kind.integer_form == "clipped":
-            clipped += int(np.count_nonzero(values @ layer.weights + layer.biases > 1))
-            total += len(values) * layer.units
-        values = layer.forward(values)
-    return clipped / total if total else None
+    chain, counts = network.layers + network.decoder[:-1], np.zeros(2)
+
+    def run(layer: Layer, *sources: Floats) -> Floats:
+        if is_narrow(layer):
+            return layer.forward(*sources)
+        sums = preactivations(layer, *sources)
+        if isinstance(layer, TernaryLayer) and layer.kind.integer_form == "clipped":
+            counts[:] += np.array([np.count_nonzero(sums > 1), sums.size])
+        return activated(layer, sums)
+
+    run_graph(chain, network.input_values(samples), run)
+    return float(counts[0] / counts[1]) if counts[1] else None

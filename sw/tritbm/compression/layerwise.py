@@ -3,79 +3,131 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from tritbm.compression.assembly import assemble, ternary_count
+from tritbm.compression.assembly import assemble, cut_layers, ternary_count, with_origins
+from tritbm.compression.channels import as_seen_by
 from tritbm.compression.moments import Moments
 from tritbm.compression.pruning import likely_mean
 from tritbm.compression.rounding import Rounder
-from tritbm.layers import FloatLayer, Layer, TernaryLayer
-from tritbm.network import FloatNetwork, Network, TernaryNetwork
+from tritbm.compression.running import activated, float_type, parts_for, preactivations
+from tritbm.encoding.ranges import Scaling
+from tritbm.layers import BYTE, Add, FloatLayer, Layer
+from tritbm.layers.graph import run_graph, sources_of
+from tritbm.network import FloatNetwork, TernaryNetwork
 from tritbm.samples import Floats, Integers
+
+# An add's codes are the ratio of two ranges, which fewer trits could miss by half.
+_LEAST_ADD_TRITS = 3
+
+
+class _Value(NamedTuple):
+    """As the compressed layers give it, and as the float ones do."""
+
+    ours: Floats
+    exact: Floats
 
 
 class Layerwise:
-    """A bounded `network`, its input `values` if there are any, and the units that are `kept`."""
+    """A bounded `network`, its input `values` if there are any, and the units that are `kept`.
+
+    Each method takes the `trits` of each layer that gets codes.
+    """
 
     def __init__(
         self, network: FloatNetwork, values: Floats | None, kept: Sequence[Integers]
     ) -> None:
         self._network, self._values, self._kept = network, values, kept
-        self._parts = cut_layers(network, kept)
+        self._chain, self._parts = network.layers + network.decoder, cut_layers(network, kept)
+        self.count = ternary_count(network)
 
     @cached_property
     def rounders(self) -> list[Rounder]:
         """For each layer that gets codes, one that takes those before it to be exact."""
-        return list(self._walk(None))
+        if self._values is None:
+            return [self._assuming(index) for index in range(self.count)]
+        return self._measuring(self._values, None)
 
-    def previewed(self, trits: Sequence[int]) -> TernaryNetwork:
-        """Quick to make for any `trits`, as no layer is measured or rounded twice."""
-        return self._assemble(self.rounders, trits)
+    def previewed(self, trits: Sequence[int | None]) -> list[Layer]:
+        """Quick to make, as no layer is measured or rounded twice. None leaves a layer float."""
+        return self._layers(self.rounders, trits)
 
     def rounded(self, trits: Sequence[int]) -> TernaryNetwork:
-        return self._assemble(list(self._walk(trits)), trits)
-
-    def _assemble(self, rounders: Sequence[Rounder], trits: Sequence[int]) -> TernaryNetwork:
-        codes = [rounder.rounded(count) for rounder, count in zip(rounders, trits, strict=False)]
-        layers = with_origins(self._network, [*codes, *self._parts[len(codes) :]], self._kept)
+        rounders = self.rounders if self._values is None else self._measuring(self._values, trits)
+        layers = with_origins(self._network, self._layers(rounders, trits), self._kept)
         return assemble(self._network, layers, self._kept)
 
-    def _walk(self, trits: Sequence[int] | None) -> Iterator[Rounder]:
-        chain, ours, exact = (
-            self._network.layers + self._network.decoder,
-            self._values,
-            self._values,
-        )
-        for index in range(ternary_count(self._network)):
-            layer, part, columns = chain[index], self._parts[index], self._kept[index]
-            if ours is None or exact is None:
-                mean = likely_mean(chain[index - 1]) if index else 0.0
-                lost = layer.weights[:, columns].sum(axis=0) - part.weights.sum(axis=0)
-                part = replace(part, biases=part.biases + mean * lost)
-                yield Rounder(part, Moments.assumed(np.full((1, part.inputs), mean)))
-                continue
-            drift = exact @ layer.weights[:, columns] - ours @ part.weights
-            rounder = Rounder(part, Moments.measured([(ours[None], drift[None])]))
-            yield rounder
-            done = rounder.layer if trits is None else rounder.rounded(trits[index])
-            ours, exact = done.forward(ours).clip(0, 1), layer.forward(exact).clip(0, 1)
+    def _layers(self, rounders: Sequence[Rounder], trits: Sequence[int | None]) -> list[Layer]:
+        return [*map(_rounded, rounders, trits), *self._parts[self.count :]]
+
+    def _measuring(self, values: Floats, trits: Sequence[int] | None) -> list[Rounder]:
+        rounders: list[Rounder] = []
+
+        def measure(layer: FloatLayer, *sources: _Value) -> _Value:
+            index, (ours, exact) = len(rounders), zip(*sources, strict=True)
+            part, sums = self._parts[index], preactivations(layer, *exact)
+            has_drifted = part is not layer or any(a.ours is not a.exact for a in sources)
+            wanted = sums if part.units == layer.units else sums[..., self._kept[index]]
+            moments = Moments.measured(_patches(part, ours, wanted if has_drifted else None))
+            rounders.append(Rounder(part, moments))
+            outputs = activated(layer, sums)
+            if index + 1 == self.count or not (trits or has_drifted):
+                return _Value(outputs, outputs)
+            done = _rounded(rounders[-1], trits[index] if trits else None)
+            return _Value(activated(done, preactivations(done, *ours)), outputs)
+
+        run_graph(self._chain[: self.count], _Value(values, values), measure)
+        return rounders
+
+    def _assuming(self, index: int) -> Rounder:
+        layer, part = self._chain[index], self._parts[index]
+        sources = [self._likely_means(source) for source in sources_of(self._chain)[index]]
+        whole, left = (_assumed(each, sources) for each in (layer, part))
+        lost = whole.mean_sums(layer.weights)[self._kept[index]] - left.mean_sums(part.weights)
+        return Rounder(replace(part, biases=part.biases + lost), left)
+
+    def _likely_means(self, value: int) -> Floats:
+        """An input is taken to be a real zero on average."""
+        if value:
+            return np.full(1, likely_mean(self._chain[value - 1]))
+        known = self._network.input_format
+        if not isinstance(known.scaling, Scaling):
+            return np.zeros(1)
+        offset, gain = known.affine(self._network.inputs)
+        return (-offset * gain / BYTE.top).clip(0, 1)
 
 
-def cut_layers(network: FloatNetwork, kept: Sequence[Integers]) -> list[FloatLayer]:
-    """The layers with only the `kept` units, and the weights between them."""
-    chain, inputs = network.layers + network.decoder, [np.arange(network.inputs), *kept]
-    return [
-        FloatLayer(layer.weights[np.ix_(rows, columns)], layer.biases[columns], layer.activation)
-        for layer, rows, columns in zip(chain, inputs, kept, strict=False)
-    ]
+def _rounded(rounder: Rounder, trits: int | None) -> Layer:
+    if trits is None:
+        return rounder.layer
+    is_add = isinstance(rounder.layer.geometry, Add)
+    return rounder.rounded(max(trits, _LEAST_ADD_TRITS) if is_add else trits)
 
 
-def with_origins(
-    network: Network, layers: Sequence[Layer], kept: Sequence[Integers]
-) -> list[Layer]:
-    """Tells each ternary layer which of `network`'s units it has."""
-    return [
-        replace(new, kept=units, original_units=old.units) if isinstance(new, TernaryLayer) else new
-        for new, old, units in zip(layers, network.layers + network.decoder, kept, strict=True)
-    ]
+def _assumed(layer: FloatLayer, source_means: Sequence[Floats]) -> Moments:
+    """Padding shows where a real zero lies, which is the better guess if it is not level 0."""
+    means, padding = as_seen_by(layer, source_means), layer.padding_values
+    means = means if padding is None else np.where(padding > 0, padding, means)
+    return Moments.assumed(layer.geometry.terms * means[layer.geometry.patch_channels])
+
+
+def _patches(
+    layer: FloatLayer, sources: Sequence[Floats], wanted: Floats | None
+) -> Iterator[tuple[Floats, Floats]]:
+    """Parts of the patches (G, n, K), each with how far its sums (G, n, U) are from `wanted`."""
+    geometry, kind = layer.geometry, float_type(layer)
+    groups, size = geometry.group_count, geometry.patch_size
+    weights = layer.weights.astype(kind).reshape(size, groups, -1).swapaxes(0, 1)
+    biases = layer.biases.astype(kind).reshape(groups, 1, -1)
+    # With fewer rows than this, adding up the parts' covariances would take longest.
+    for part in parts_for(layer, len(sources[0]), min(groups * size**2, 1 << 24)):
+        values = [source[part].astype(kind, copy=False) for source in sources]
+        patches = geometry.patches(values, layer.padding_values).reshape(-1, groups, size)
+        patches = patches.swapaxes(0, 1)
+        if wanted is None:
+            yield patches, np.zeros((*patches.shape[:2], weights.shape[2]), kind)
+        else:
+            aims = wanted[part].reshape(-1, groups, weights.shape[2]).swapaxes(0, 1)
+            yield patches, aims - biases - patches @ weights

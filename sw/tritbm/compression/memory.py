@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from tritbm.layers import TernaryLayer
+from tritbm.compression.channels import mixes_channels
+from tritbm.layers import Convolution, TernaryLayer
+from tritbm.layers.graph import sources_of
 from tritbm.network import TernaryNetwork
 
 
@@ -20,16 +22,25 @@ class WeightMemory:
     @property
     def saved(self) -> float:
         """As a fraction."""
-        return 1 - self.ternary_bits / self.float_bits
+        return 1 - self.ternary_bits / self.float_bits if self.float_bits else 0.0
 
 
 def memory(network: TernaryNetwork, real_bits: int = 32) -> WeightMemory:
     """Adds up a network's ternary layers, at two bits a trit and `real_bits` a real."""
     float_bits = ternary_bits = 0
-    original_inputs = network.inputs
-    for layer in network.layers + network.decoder:
-        if isinstance(layer, TernaryLayer):
-            float_bits += real_bits * original_inputs * layer.original_units
-            ternary_bits += (2 * layer.trits * layer.inputs + real_bits) * layer.units
-            original_inputs = layer.original_units
+    chain = network.layers + network.decoder
+    for layer, (source, *_) in zip(chain, sources_of(chain), strict=True):
+        if not isinstance(layer, TernaryLayer):
+            continue
+        rows = original_rows = layer.geometry.patch_size
+        if (
+            source
+            and mixes_channels(layer)
+            and isinstance(below := chain[source - 1], TernaryLayer)
+        ):
+            original_rows = rows * below.original_units // below.units
+        # A pool, an add or a concatenation had no weights.
+        if isinstance(layer.geometry, Convolution):
+            float_bits += real_bits * original_rows * layer.original_units
+        ternary_bits += (2 * layer.trits * rows + real_bits) * layer.units
     return WeightMemory(float_bits, ternary_bits)

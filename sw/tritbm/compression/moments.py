@@ -13,6 +13,8 @@ from tritbm.samples import Floats
 # A covariance has at most this many entries. Past 5,792 inputs, it covers blocks of neighbours.
 _MOST_ENTRIES = 1 << 25
 _DAMPING = 0.01
+# Of the usual variance. An input that never moved in the data may yet, so its weights count.
+_STILL_VARIANCE = 0.1
 
 
 class Moments:
@@ -46,12 +48,16 @@ class Moments:
     @classmethod
     def measured(cls, parts: Iterable[tuple[Floats, Floats]]) -> Self:
         """From parts of the data, each with inputs (G, n, I) and the drift (G, n, U) they bring."""
-        count, sums = 0, [np.zeros(())] * 4
-        for inputs, drift in parts:
-            count += inputs.shape[1]
+        count, origin, sums = 0, None, [np.zeros(1)] * 4
+        for given, drift in parts:
+            # Far from their mean, float32 inputs would lose their variance to rounding.
+            origin = given.mean(axis=1, keepdims=True) if origin is None else origin
+            inputs, count = given - origin, count + given.shape[1]
             blocks = _split(inputs.mT, -(-(inputs.shape[2] ** 2) * len(inputs) // _MOST_ENTRIES))
-            found = inputs.sum(1), drift.sum(1), blocks @ blocks.mT, blocks @ drift[:, None]
+            ones = np.ones(inputs.shape[1], inputs.dtype)
+            found = ones @ inputs, ones @ drift, blocks @ blocks.mT, blocks @ drift[:, None]
             sums = [total + part for total, part in zip(sums, found, strict=True)]
+        assert origin is not None
         means, mean_drift, covariance, with_drift = (total / count for total in sums)
         centre = _split(means[..., None], covariance.shape[1])
         covariance -= centre * centre.mT
@@ -59,9 +65,10 @@ class Moments:
         # samples the covariance is mostly noise, so it counts for less.
         size, diagonal = covariance.shape[2], np.einsum("gbkk->gbk", covariance)
         usual = diagonal.mean(axis=(1, 2), keepdims=True).clip(1e-9)
+        diagonal += usual * _STILL_VARIANCE * (diagonal < 1e-9 * usual)
         diagonal += usual * (_DAMPING + size / count / 10)
         with_drift -= centre * mean_drift[:, None, None]
-        return cls(means, covariance, (mean_drift.ravel(), with_drift))
+        return cls(means + origin[:, 0], covariance, (mean_drift.ravel(), with_drift))
 
     @cached_property
     def coupling(self) -> Floats:

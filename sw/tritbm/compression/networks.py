@@ -1,5 +1,6 @@
 """Compresses a whole network, by the method that suits it."""
 
+import warnings
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -9,16 +10,21 @@ from numpy.typing import NDArray
 
 from tritbm.compression.assembly import encode
 from tritbm.compression.bounding import some_rows
-from tritbm.compression.choosing import CalibrationSplit, keep_answers
+from tritbm.compression.choosing import CompressionWarning, keep_answers, unjudged
 from tritbm.compression.fidelity import measure_fidelity
+from tritbm.compression.holding_out import Calibration, Trial
 from tritbm.compression.paper import is_rbm_stack, on_unit_inputs, suits_unit_inputs, to_one_trit
-from tritbm.compression.pruning import prune_codes
+from tritbm.compression.pruning import has_papers_form
+from tritbm.compression.pruning_codes import prune_codes
 from tritbm.errors import InputError, call, parameter
 from tritbm.io.any_model import network_of
 from tritbm.labels import check_label_count
 from tritbm.layers.trits import MAX_TRITS
 from tritbm.network import FloatNetwork, Network, TernaryNetwork
 from tritbm.notices import Notify, say_nothing
+
+# Of the answers, or as R² against them.
+_LEAST_KEPT = 0.9
 
 
 def compress(
@@ -27,6 +33,8 @@ def compress(
     prune: float = 0.0,
     *,
     trits: int | None = None,
+    groups: Any = None,
+    validation_data: Any = None,
     evaluation: Any = None,
     labels: Any = None,
     notify: Notify = say_nothing,
@@ -40,14 +48,17 @@ def compress(
     Parameters
     ----------
     model : a network, a model's file, a fitted tritbm or scikit-learn estimator or `Pipeline`, or a
-        `torch.nn.Sequential`.
-    calibration : typical raw data (N, I), with no labels. It sets the range of each input and ReLU
-        unit, and the codes are fitted to it. A model that has neither can do without. An imported
-        network keeps a DataFrame's column names.
-    prune : the fraction of each hidden layer's units to drop, lowest scores first.
+        PyTorch module.
+    calibration : typical raw data (N, I), with no labels. It sets the range of each input and
+        channel, and the codes are fitted to it. A model whose ranges are known, such as an 8-bit
+        file, can do without. An imported network keeps a DataFrame's column names.
+    prune : the fraction of each hidden layer's units or channels to drop, lowest scores first. A
+        classifier or a regressor needs data for that.
     trits : 1 to 6 for every layer, whatever that costs. A weight of `k` trits has 3ᵏ values.
-    evaluation : raw data on which to measure the result's `fidelity`; by default, `calibration`
-        or its held-out part.
+    groups : each calibration sample's person or machine (N,). Whole groups are then held out.
+    validation_data : raw data that judges the trits, so that none of `calibration` is held out.
+    evaluation : raw data on which to measure the result's `fidelity`; by default, what was held
+        out, or else `calibration`.
     labels : that data's classes or targets (N,). With them `fidelity` has the accuracy or R² lost.
     notify : is given a sentence for each choice that you should know of.
 
@@ -69,11 +80,22 @@ def compress(
     named = network.input_format.named_by(calibration, network.inputs)
     if named is not network.input_format:
         network = replace(network, input_format=named)
-    samples, measured = (
-        None if data is None else network.to_samples(data) for data in (calibration, evaluation)
+    samples, validation, measured = (
+        None if data is None else network.to_samples(data)
+        for data in (calibration, validation_data, evaluation)
     )
+    if groups is not None and samples is not None:
+        groups = np.asarray(network.input_format.by_sample(groups, len(samples)))
     return compress_samples(
-        network, samples, prune, trits=trits, evaluation=measured, labels=labels, notify=notify
+        network,
+        samples,
+        prune,
+        trits=trits,
+        groups=groups,
+        validation=validation,
+        evaluation=measured,
+        labels=labels,
+        notify=notify,
     )
 
 
@@ -83,36 +105,34 @@ def compress_samples(
     prune: float = 0.0,
     *,
     trits: int | None = None,
+    groups: NDArray[Any] | None = None,
+    places: NDArray[Any] | None = None,
+    validation: NDArray[Any] | None = None,
     evaluation: NDArray[Any] | None = None,
     labels: Any = None,
     notify: Notify = say_nothing,
 ) -> TernaryNetwork:
-    """`compress`, for data as `network.to_samples` gives it."""
+    """`compress`, for data as `network.to_samples` gives it. `places` are `Splitter`'s."""
     check_trits(trits)
-    _check_data(network, calibration, evaluation, labels)
-    fitted, measured = calibration, calibration if evaluation is None else evaluation
+    _check_data(calibration, validation, evaluation, groups)
+    fitted = calibration
+    measured = next((a for a in (evaluation, validation, calibration) if a is not None), None)
+    _check_measuring(network, measured, labels, prune)
+    trial = None
     if isinstance(network, TernaryNetwork):
         result = _from_ternary(network, calibration, prune, trits, notify)
         fitted = calibration if prune else None
-    elif trits == 1 or (trits is None and is_rbm_stack(network)):
-        assert isinstance(network, FloatNetwork)
-        result = to_one_trit(network, calibration, prune)
     else:
         assert isinstance(network, FloatNetwork)
-        source, held_out = network, None
-        if calibration is None and suits_unit_inputs(network):
-            source = on_unit_inputs(network)
-            notify(
-                "With no data, the inputs are taken to lie in 0…1, and others will be refused. "
-                f"For another range, give {parameter('calibration')}."
-            )
-        if calibration is not None:
-            split = CalibrationSplit.of(len(calibration), network)
-            fitted, held_out = calibration[split.fitted], calibration[split.held_out]
-            if evaluation is None and len(held_out):
-                measured = held_out
-                labels = None if labels is None else np.asarray(labels)[split.held_out]
-        result = keep_answers(source, fitted, held_out, prune, trits)
+        given = (
+            None if calibration is None else Calibration(calibration, groups, places, validation)
+        )
+        result, trial = _from_floats(network, given, prune, trits, notify)
+    if trial is not None:
+        fitted = trial.samples[trial.fitted]
+        if evaluation is None and validation is None:
+            measured = trial.samples[trial.held_out]
+            labels = None if labels is None else np.asarray(labels)[trial.origins[trial.held_out]]
 
     if calibration is not None:
         result = result.with_density(encode(network, result, calibration))
@@ -124,6 +144,14 @@ def compress_samples(
     fidelity = measure_fidelity(
         network, result, measured, labels, 0 if fitted is None else len(fitted)
     )
+    kept = fidelity.explained if fidelity.agreement is None else fidelity.agreement
+    if prune and kept is not None and kept < _LEAST_KEPT:
+        warnings.warn(
+            f"pruning has cost this model its answers: {fidelity.findings()['agreement']}. Prune "
+            f"less, or win them back with {call('finetune', ternary=True)}.",
+            CompressionWarning,
+            stacklevel=3,
+        )
     return replace(result, fidelity=fidelity)
 
 
@@ -134,19 +162,57 @@ def check_trits(trits: int | None) -> None:
         )
 
 
-def _check_data(
-    network: Network, calibration: NDArray[Any] | None, evaluation: NDArray[Any] | None, labels: Any
-) -> None:
-    if any(data is not None and len(data) == 0 for data in (calibration, evaluation)):
+def _check_data(calibration: Any, validation: Any, evaluation: Any, groups: Any) -> None:
+    if any(data is not None and len(data) == 0 for data in (calibration, validation, evaluation)):
         raise InputError("the data has no samples.")
+    for name, given in (("validation_data", validation), ("groups", groups)):
+        if given is not None and calibration is None:
+            raise InputError(f"{parameter(name)} goes with {parameter('calibration')}. Give both.")
+    if groups is not None and np.shape(groups) != (len(calibration),):
+        raise InputError(
+            f"there are {np.size(groups):,} groups for {len(calibration):,} calibration samples. "
+            "Give one for each."
+        )
+
+
+def _check_measuring(
+    network: Network, measured: NDArray[Any] | None, labels: Any, prune: float
+) -> None:
+    has_answers = network.task in ("classifier", "regressor")
+    if prune and has_answers and measured is None:
+        raise InputError(
+            "pruning can ruin this model's answers, and only data shows whether it has. Give some "
+            f"hundreds of typical samples with {parameter('calibration')}; they need no labels."
+        )
     if labels is None:
         return
-    labelled = calibration if evaluation is None else evaluation
-    if labelled is None or not (network.classes or network.targets):
+    if measured is None or not (network.classes or network.targets):
         raise InputError(
             "labels need a model with classes or targets, and the data that they belong to."
         )
-    check_label_count(len(labels), len(labelled))
+    check_label_count(len(labels), len(measured))
+
+
+def _from_floats(
+    network: FloatNetwork,
+    calibration: Calibration | None,
+    prune: float,
+    trits: int | None,
+    notify: Notify,
+) -> tuple[TernaryNetwork, Trial | None]:
+    samples = calibration.samples if calibration else None
+    as_in_the_paper = trits == 1 and samples is None and has_papers_form(network)
+    if as_in_the_paper or (trits in (None, 1) and is_rbm_stack(network)):
+        return to_one_trit(network, samples, prune), None
+    if calibration and (trial := calibration.trial(network)):
+        return keep_answers(network, trial, prune, trits), trial
+    if samples is None and suits_unit_inputs(network):
+        network = on_unit_inputs(network)
+        notify(
+            "With no data, the inputs are taken to lie in 0…1, and others will be refused. "
+            f"For another range, give {parameter('calibration')}."
+        )
+    return unjudged(network, samples, prune, trits), None
 
 
 def _from_ternary(
@@ -191,7 +257,7 @@ def _advise(
             f"them, or reach one trit without loss by {call('finetune', ternary=True)}."
         )
     elif prune and not has_data and original.task != "features":
-        notify(f"Pruning loses less, and is measured, if you give {parameter('calibration')}.")
+        notify(f"Pruning loses less if you give {parameter('calibration')}.")
     elif is_float and trits is None and not has_data:
         notify(
             "With no data, each layer has enough trits to be safe. With "

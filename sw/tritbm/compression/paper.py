@@ -1,4 +1,4 @@
-"""One trit a weight for a whole network: the paper's method, or calibration layer by layer."""
+"""One trit a weight for a stack of RBMs: the paper's method, or calibrated rounding."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.compression.assembly import assemble, encode, ternary_count
+from tritbm.compression.assembly import assemble, cut_layers, encode, ternary_count, with_origins
 from tritbm.compression.bounding import bound_values, some_rows
-from tritbm.compression.layerwise import Layerwise, cut_layers, with_origins
+from tritbm.compression.layerwise import Layerwise
 from tritbm.compression.pruning import choose_units, has_papers_form
 from tritbm.compression.ternarise import compress_layer
 from tritbm.encoding.ranges import UNIT_RANGE
@@ -22,9 +22,10 @@ def is_rbm_stack(network: Network) -> bool:
     """Whether it only makes features as RBMs do, so that it has no answers to keep."""
     return network.task == "features" and all(
         isinstance(layer, FloatLayer)
+        and layer.geometry.is_dense
+        and layer.output_range is None
         and (
-            layer.visible_biases is not None
-            or (layer.kind.integer_form == "table" and not network.input_format.raw)
+            layer.visible_biases is not None or (layer.kind.binary and not network.input_format.raw)
         )
         for layer in network.layers
     )
@@ -52,7 +53,7 @@ def to_one_trit(
     kept = choose_units(network, None, prune)
     if samples is not None:
         values = BYTE.values(encode(original, network, some_rows(samples, network)))
-        return Layerwise(network, values, kept).rounded((1,) * len(kept))
+        return Layerwise(network, values, kept).rounded((1,) * ternary_count(network))
     parts, count = cut_layers(network, kept), ternary_count(network)
     codes = [compress_layer(part.weights, part.biases, part.activation) for part in parts[:count]]
     return assemble(network, with_origins(network, [*codes, *parts[count:]], kept), kept)

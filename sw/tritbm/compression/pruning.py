@@ -1,16 +1,27 @@
-"""Pruning: the units with the lowest scores go."""
+"""Pruning: the channels with the lowest scores go. A dense layer's channels are its units."""
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tritbm.compression.assembly import assemble, ternary_count
+from tritbm.compression.assembly import ternary_count
+from tritbm.compression.channels import (
+    as_seen_by,
+    mixes_channels,
+    outgoing_weights,
+    period_of,
+    readers_of,
+)
+from tritbm.compression.running import is_narrow, outputs_of
 from tritbm.compression.ternarise import ternarise
 from tritbm.errors import InputError
-from tritbm.layers import BYTE, FloatLayer, Layer, TernaryLayer
-from tritbm.network import Network, TernaryNetwork
+from tritbm.layers import FloatLayer, Layer, TernaryLayer
+from tritbm.layers.graph import is_dense_chain, run_graph, sources_of
+from tritbm.network import Network
 from tritbm.samples import Floats, Integers
 
 
@@ -28,18 +39,19 @@ def kept_units(scores: Floats, fraction: float) -> Integers:
 
 
 def has_papers_form(network: Network) -> bool:
-    """Sigmoid units, perhaps under a linear top, with bytes between them and at most one trit."""
-    return all(a.kind.gives_levels for a in network.layers[:-1]) and all(
-        layer.kind.integer_form in ("table", "plain")
-        and (isinstance(layer, FloatLayer) or (layer.trits == 1 and not _is_narrow(layer)))
-        for layer in network.layers + network.decoder
+    """Dense sigmoid units, perhaps under a linear top, with bytes between them and one trit."""
+    chain = network.layers + network.decoder
+    return (
+        is_dense_chain(chain)
+        and all(layer.kind.gives_levels for layer in network.layers[:-1])
+        and all((layer.kind.binary or layer.kind.linear) and _is_plain(layer) for layer in chain)
     )
 
 
-def _is_narrow(layer: Layer) -> bool:
-    return isinstance(layer, TernaryLayer) and (
-        layer.thresholds is not None or min(layer.levels, layer.input_levels) < BYTE.count
-    )
+def _is_plain(layer: Layer) -> bool:
+    if isinstance(layer, FloatLayer):
+        return layer.output_range is None
+    return layer.trits == 1 and not is_narrow(layer)
 
 
 def can_prune(network: Network, index: int) -> bool:
@@ -49,60 +61,87 @@ def can_prune(network: Network, index: int) -> bool:
     return index < ternary_count(network) and chain[index].kind.gives_levels and not gives_answers
 
 
-def unit_scores(network: Network, index: int, outputs: Floats | None = None) -> Floats:
+def unit_scores(network: Network, index: int, spreads: Floats | None = None) -> Floats:
     """How much each unit (J,) of a layer matters.
 
     The paper's score is the size of a unit's weights. That says nothing of a ReLU, whose weights
-    in can be traded for weights out. So any other unit's score is how much it varies, over its
-    `outputs` (N, J) or else by the length of its weights, times the length of its weights out.
+    in can be traded for weights out. So any other unit's score is how much it varies, as its
+    `spreads` (J,) say or else the length of its weights, times the length of its weights out.
     """
-    layer, *after = (network.layers + network.decoder)[index:]
-    if outputs is None and has_papers_form(network):
+    chain = network.layers + network.decoder
+    layer, readers = chain[index], readers_of(chain)[index + 1]
+    if spreads is None and has_papers_form(network):
         return layer.scales if isinstance(layer, TernaryLayer) else ternarise(layer.weights)[1]
-    varies = np.linalg.norm(layer.weights, axis=0) if outputs is None else outputs.std(axis=0)
-    if after:
-        return np.asarray(varies * np.linalg.norm(after[0].weights, axis=1))
-    scale = None if network.decoder else network.output_scale
-    return np.asarray(varies * np.abs(scale.scales if scale else 1))
+    varies = np.linalg.norm(layer.weights, axis=0) if spreads is None else spreads
+    if (outgoing := outgoing_weights(readers, period_of(layer.units, readers))).size:
+        return np.asarray(varies * np.resize(np.linalg.norm(outgoing, axis=1), layer.units))
+    scale = None if network.decoder or readers else network.output_scale
+    return np.asarray(varies * np.abs(scale.scales[: layer.units] if scale else 1))
 
 
 def choose_units(network: Network, values: Floats | None, fraction: float) -> list[Integers]:
     """The units that each layer keeps, judged on the first layer's input `values` if given."""
     kept_units(np.ones(1), fraction)
-    kept = []
-    for index, layer in enumerate(network.layers + network.decoder):
-        values = layer.forward(values) if values is not None and fraction else None
-        if fraction and can_prune(network, index):
-            kept.append(kept_units(unit_scores(network, index, values), fraction))
-        else:
-            kept.append(np.arange(layer.units))
-    return kept
+    chain = network.layers + network.decoder
+    if not fraction:
+        return [np.arange(layer.units) for layer in chain]
+    ties, is_free = _tied_channels(network)
+    spreads, totals = _spreads(chain, values), np.zeros(len(is_free))
+    for index, readers in enumerate(readers_of(chain)[1:]):
+        if not readers or any(mixes_channels(reader.layer) for reader in readers):
+            scores = unit_scores(network, index, spreads[index])
+            totals += np.bincount(ties[index], scores / (scores.mean() or 1), len(totals))
+    stays = np.ones(len(totals), bool)
+    for own in ties:
+        # The first layer to have a set of tied channels decides for all.
+        undecided = np.unique(own[is_free[own]])
+        dropped = np.delete(undecided, kept_units(totals[undecided], fraction))
+        stays[dropped], is_free[undecided] = False, False
+    return [np.flatnonzero(stays[own]) for own in ties]
 
 
-def prune_codes(network: TernaryNetwork, values: Floats | None, fraction: float) -> TernaryNetwork:
-    """Leaves the other codes as they are. Outside the paper's method, a lost unit's mean stays."""
-    chain, kept = network.layers + network.decoder, choose_units(network, values, fraction)
-    keeps_means = values is not None or not has_papers_form(network)
-    layers: list[Layer] = []
-    rows, lost_means = np.arange(network.inputs), np.zeros(network.inputs)
-    for layer, columns in zip(chain, kept, strict=True):
-        biases = layer.biases + lost_means @ layer.weights
-        if isinstance(layer, FloatLayer):
-            layers.append(FloatLayer(layer.weights[rows], biases, layer.activation))
-        else:
-            thresholds = layer.thresholds
-            if thresholds is not None:
-                lost_sums = layer.takes.top * lost_means @ layer.codes
-                thresholds = thresholds - np.rint(lost_sums).astype(np.int64)
-            layers.append(replace(layer, biases=biases, thresholds=thresholds).take(rows, columns))
-        lost_means = np.full(layer.units, likely_mean(layer) if keeps_means else 0.0)
-        if values is not None:
-            values = layer.forward(values)
-            lost_means = values.mean(axis=0)
-        rows, lost_means[columns] = columns, 0
-    return assemble(network, layers, kept)
+def _spreads(chain: Sequence[Layer], values: Floats | None) -> list[Floats | None]:
+    if values is None:
+        return [None] * len(chain)
+    spreads: list[Floats | None] = []
+
+    def measure(layer: Layer, *sources: Floats) -> Floats:
+        outputs = outputs_of(layer, sources)
+        spreads.append(outputs.reshape(-1, layer.units).std(axis=0, dtype=np.float64))
+        return outputs
+
+    run_graph(chain, values, measure)
+    return spreads
+
+
+def _tied_channels(network: Network) -> tuple[list[Integers], NDArray[np.bool_]]:
+    """Channels that can only go together, as those on either side of an add or a pool do.
+
+    Gives the number of the set that each layer's units (J,) are in, and which sets may go.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    chain = network.layers + network.decoder
+    # Node 0 stands for the inputs, and whatever is tied to it must stay.
+    ends = np.cumsum([0, 1, *(layer.units for layer in chain)])
+    nodes, readers, links = [np.arange(*pair) for pair in pairwise(ends)], readers_of(chain), []
+    for index, (layer, sources) in enumerate(zip(chain, sources_of(chain), strict=True)):
+        own, geometry = nodes[index + 1], layer.geometry
+        inputs = as_seen_by(layer, [nodes[source] for source in sources])
+        if not mixes_channels(layer):
+            links.append(np.broadcast_arrays(own, inputs[geometry.weight_channels(layer.units)]))
+        elif geometry.group_count > 1:
+            # Its groups must stay equal.
+            links.append(np.broadcast_arrays(0, np.concatenate([own, inputs])))
+        if not can_prune(network, index) or period_of(len(own), readers[index + 1]) < len(own):
+            links.append(np.broadcast_arrays(0, own))
+    pairs = np.hstack([np.zeros((2, 1), int), *(np.reshape(link, (2, -1)) for link in links)])
+    graph = coo_array((np.ones(pairs.shape[1]), tuple(pairs)), (ends[-1], ends[-1]))
+    count, sets = connected_components(graph, directed=False)
+    return [sets[own] for own in nodes[1:]], np.arange(count) != sets[0]
 
 
 def likely_mean(layer: Layer) -> float:
     """With no data: a ReLU is mostly off, and any other unit is as often high as low."""
-    return 0.0 if layer.kind.integer_form == "clipped" and not _is_narrow(layer) else 0.5
+    return 0.0 if layer.kind.integer_form == "clipped" and not is_narrow(layer) else 0.5

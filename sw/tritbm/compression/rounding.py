@@ -4,11 +4,15 @@ With `H` the covariance of the inputs, each unit's codes `s` and scale `c` minim
 `(w − c·s)ᵀ H (w − c·s)`, which is the variance of the error in its sum.
 """
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 
+from tritbm.compression.grids import exact_codes
 from tritbm.compression.moments import Moments
-from tritbm.layers import FloatLayer, TernaryLayer
-from tritbm.layers.trits import MAX_TRITS, as_codes, largest_code
+from tritbm.layers import BYTE, FloatLayer, TernaryLayer
+from tritbm.layers.trits import MAX_TRITS, largest_code, trits_for
 from tritbm.samples import Floats
 
 # Rows are taken in panels, so that most of the work is one matrix product.
@@ -33,26 +37,50 @@ class Rounder:
     def rounded(self, trits: int) -> TernaryLayer:
         """The layer with codes of at most `trits`. Its biases take up the mean error."""
         if trits not in self._rounded:
-            layer, moments, largest = self.layer, self._moments, largest_code(trits)
-            peaks = np.abs(layer.weights).max(axis=0).astype(np.float64)
-            # In these units a code of 1 is the step that clips nothing.
-            weights = moments.to_blocks(layer.weights / np.where(peaks > 0, peaks, 1) * largest)
-            blocks, steps = _descend(
-                weights, _first_codes(weights, moments, largest), moments, largest
-            )
-            codes, scales = moments.from_blocks(blocks), steps.ravel() * peaks / largest
-            biases = layer.biases + moments.mean_sums(layer.weights - codes * scales)
-            self._rounded[trits] = TernaryLayer(as_codes(codes), scales, biases, layer.activation)
+            layer = self.layer
+            codes, scales = self._best_codes(largest_code(trits))
+            biases = layer.biases + self._moments.mean_sums(layer.weights - codes * scales)
+            self._rounded[trits] = with_codes(layer, codes, scales, biases)
         return self._rounded[trits]
 
     def safe_trits(self) -> int:
-        """The fewest that move no unit's weights by more than 0.5% of their length."""
+        """Those that the weights already have, or else the fewest that move none by over 0.5%."""
+        if self._exact_codes is not None:
+            return trits_for(self._exact_codes)
         weights = self.layer.weights
         allowed = _SAFE_WEIGHT_ERROR * np.linalg.norm(weights, axis=0)
         for trits in range(1, MAX_TRITS):
             if (np.linalg.norm(self.rounded(trits).weights - weights, axis=0) <= allowed).all():
                 return trits
         return MAX_TRITS
+
+    @cached_property
+    def _exact_codes(self) -> Floats | None:
+        return exact_codes(self.layer.weights, largest_code(MAX_TRITS))
+
+    def _best_codes(self, largest: int) -> tuple[Floats, Floats]:
+        moments, exact = self._moments, self._exact_codes
+        peaks = np.abs(self.layer.weights).max(axis=0).astype(np.float64)
+        if exact is not None and np.abs(exact).max() <= largest:
+            return exact, peaks / np.abs(exact).max(axis=0).clip(1)
+        # In these units a code of 1 is the step that clips nothing.
+        weights = moments.to_blocks(self.layer.weights / np.where(peaks > 0, peaks, 1) * largest)
+        codes, steps = _descend(weights, _first_codes(weights, moments, largest), moments, largest)
+        return moments.from_blocks(codes), steps.ravel() * peaks / largest
+
+
+def with_codes(layer: FloatLayer, codes: Any, scales: Floats, biases: Floats) -> TernaryLayer:
+    """A ternary layer in the place of a bounded `layer`."""
+    padding = layer.padding_values
+    return TernaryLayer(
+        codes,
+        scales,
+        biases,
+        layer.activation,
+        geometry=layer.geometry,
+        sources=layer.sources,
+        padding_levels=None if padding is None else BYTE.nearest(padding),
+    )
 
 
 def _by_unit(blocks: Floats) -> Floats:
