@@ -7,16 +7,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
-import numpy as np
-
-from tritbm.learn.examples import Examples, Part
-from tritbm.learn.finetune.backprop import Backprop, BackpropSchedule
-from tritbm.learn.finetune.finetuning import finetune
+from tritbm.learn.backprop.layers import Step, TrainableLayer
+from tritbm.learn.examples import Examples
+from tritbm.learn.finetune.defaults import schedule_for
+from tritbm.learn.finetune.learner import Finetuner
 from tritbm.learn.finetune.settings import FinetuneSettings
-from tritbm.learn.finetune.starts import with_decoder
-from tritbm.learn.finetune.trainable import FloatWeights
 from tritbm.learn.health import DivergenceError, TrainingWarning
-from tritbm.learn.products import product
 from tritbm.learn.rbm.pretraining import pretrain
 from tritbm.learn.rbm.settings import RBMSettings
 from tritbm.learn.run import Run
@@ -84,16 +80,12 @@ class Budget:
         )
 
 
-class PlainDescent(Backprop):
+class PlainDescent(Finetuner):
     """Steps along the gradient itself, with no momentum. The rate falls as it does for Adam."""
 
-    def step(self, batch: Part, rng: np.random.Generator, steps_taken: int) -> None:
-        rate = self.schedule.learning_rate * (1 + math.cos(math.pi * steps_taken / self._steps)) / 2
-        for layer, inputs, errors in self.derivatives(batch, rng):
-            assert isinstance(layer, FloatWeights)
-            errors *= rate
-            layer.weights -= product(inputs.T, errors)
-            layer.biases -= errors.sum(axis=0)
+    def update(self, layer: TrainableLayer, step: Step) -> None:
+        for parameter in layer.parameters:
+            parameter.values -= step.rate * parameter.gradient
 
 
 @contextmanager
@@ -137,23 +129,14 @@ def train_encoder(images: Bytes, validation: Bytes, settings: RBMSettings) -> Ne
 def tune(
     start: Network | None, images: Bytes, optimiser: str, settings: FinetuneSettings
 ) -> Network | None:
-    """None if it diverges, or if pre-training did."""
+    """As in the paper, the RBMs are unrolled, and no input is centred. None if either diverges."""
     if start is None:
         return None
-    data, run = Examples.split(images), Run(curves=False)
+    data, start = Examples.split(images), start.unrolled()
+    schedule = replace(schedule_for(start, data, settings), centred=False)
     with _any_rate():
-        if optimiser == ADAM:
-            return finetune(start, data, settings, run)
-        assert settings.epochs and settings.batch_size and settings.learning_rate
-        schedule = BackpropSchedule(
-            precisions=(None,) * (2 * len(start.layers)),
-            epochs=settings.epochs,
-            batch_size=settings.batch_size,
-            learning_rate=settings.learning_rate,
-            seed=settings.seed,
-        )
-        learner = PlainDescent(with_decoder(start, data), schedule, data.training)
-        run.train(settings.stage, learner, data)
+        learner = (Finetuner if optimiser == ADAM else PlainDescent)(start, schedule, data.training)
+        Run(curves=False).train(settings.stage, learner, data)
         return learner.network()
     return None
 

@@ -6,17 +6,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from tritbm.encoding import InputFormat, Window, fit_inputs
+from tritbm.encoding import Curves, InputFormat, Window, fit_inputs
 from tritbm.encoding.readings import one_each
 from tritbm.errors import InputError, parameter
 from tritbm.estimators.base import NetworkEstimator
 from tritbm.estimators.pretrainer import Pretrainer
 from tritbm.estimators.rbm import RBM
 from tritbm.labels import check_label_count, comparable
-from tritbm.learn.defaults import given
+from tritbm.learn.backprop.distortion import Distortion
+from tritbm.learn.defaults import or_default
 from tritbm.learn.examples import Examples
-from tritbm.learn.finetune.defaults import has_fitted_scaling
-from tritbm.learn.finetune.distortion import Distortion
 from tritbm.learn.finetune.finetuning import finetune
 from tritbm.learn.finetune.settings import FinetuneSettings
 from tritbm.learn.fit.result import say_use
@@ -51,7 +50,7 @@ class Finetuned(NetworkEstimator):
     def _fit_inputs(self, X: Any) -> tuple[InputFormat, Bytes]:
         if not isinstance(self.rbm, Network):
             cutting = {"window": self.window, "stride": self.stride, "fill": self.fill}
-            cutting["contrast"] = given(self.contrast, getattr(self.rbm, "contrast", None))
+            cutting["contrast"] = or_default(self.contrast, getattr(self.rbm, "contrast", None))
             return fit_inputs(X, self.out_of_range, reserve_ends=self._reserves_ends, **cutting)  # type: ignore[arg-type]
         own = self.rbm.input_format.named_by(X, self.rbm.inputs)
         if Window.of(self.window, self.stride) not in (None, own.window):
@@ -68,7 +67,7 @@ class Finetuned(NetworkEstimator):
     def _train(self, data: Examples, run: Run) -> Network:
         settings = FinetuneSettings.read_from(self, seed=self._seed())
         # Shifts that the data cannot take are refused before pre-training, not after.
-        Distortion.of(data, settings)
+        Distortion.of(data, settings.shift, settings.warp)
         if self.rbm is None and self._chooses_network(data):
             return self._search(data, FitSettings.read_from(self, seed=settings.seed), run)
         network = self._finetune(self._pretrained(data, run, settings.seed), data, settings, run)
@@ -80,7 +79,8 @@ class Finetuned(NetworkEstimator):
 
     def _chooses_network(self, data: Examples) -> bool:
         """A sigmoid RBM suits images and other data in 0…1, but not readings, or few labels."""
-        return has_fitted_scaling(data) or bool(data.input_format.window or data.without_labels)
+        is_scaled = isinstance(data.input_format.scaling, Curves)
+        return is_scaled or bool(data.input_format.window or data.without_labels)
 
     def _search(self, data: Examples, settings: FitSettings, run: Run) -> Network:
         winner = search(data, settings, run)

@@ -14,7 +14,7 @@ from safetensors.numpy import save
 
 from tritbm.errors import InputError, parameter
 from tritbm.io.atomic import PathName, check_writable, write_bytes
-from tritbm.learn.units import Singles
+from tritbm.learn.units import Float32
 from tritbm.version import __version__
 
 _STAGES = "tritbm checkpoint"
@@ -26,7 +26,7 @@ History = dict[str, list[float]]
 class Stage:
     """How far one stage of a run has come. `state` is its learner's live arrays."""
 
-    state: Sequence[Singles]
+    state: Sequence[Float32]
     epochs_done: int
     curves: History
 

@@ -29,7 +29,7 @@ class Length:
         return min(max(enough, self.least_epochs), self.most_epochs)
 
 
-def given(value: Value | None, default: Value) -> Value:
+def or_default(value: Value | None, default: Value) -> Value:
     return default if value is None else value
 
 

@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 
 from tritbm.fixed.jit import compile_kernel
 from tritbm.learn.sparse import STRIP, splat, strip_at
-from tritbm.learn.units import Singles
+from tritbm.learn.units import Float32
 
 LONGEST_SUM = 320
 TILE_ROWS = 6
@@ -25,7 +25,7 @@ TILE_ROWS = 6
 
 
 @compile_kernel
-def transposed_product(first: Singles, second: Singles) -> Singles:
+def transposed_product(first: Float32, second: Float32) -> Float32:
     """`first.T @ second`, for contiguous (N, I) and (N, J) whose result is a tile or larger."""
     (count, rows), width = first.shape, second.shape[1]
     total = np.empty((rows, width), np.float32)

@@ -12,7 +12,7 @@ from tritbm.encoding import InputFormat
 from tritbm.errors import InputError, parameter
 from tritbm.labels import as_targets, class_indices
 from tritbm.learn.holding_out import Indices, apart, hold_out
-from tritbm.learn.units import Singles
+from tritbm.learn.units import Float32
 from tritbm.unlabelled import as_labels, given_labels, has_label
 
 ClassWeight = Literal["balanced"] | Mapping[Any, float] | None
@@ -34,7 +34,7 @@ class Part:
 
     samples: NDArray[Any]
     targets: NDArray[Any] | None = None
-    weights: Singles | None = None
+    weights: Float32 | None = None
     places: Indices | None = None
 
     def __len__(self) -> int:
@@ -255,7 +255,7 @@ def _target_names(count: int, input_format: InputFormat) -> tuple[str, ...]:
     return tuple(f"target {number}" for number in range(1, count + 1))
 
 
-def _weights(weights: Any, count: int) -> Singles | None:
+def _weights(weights: Any, count: int) -> Float32 | None:
     """Only their ratios matter, so they are brought to a mean of 1."""
     if weights is None:
         return None

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tritbm.errors import InputError
 from tritbm.layers import Layer
-from tritbm.learn.units import Singles, as_floats
+from tritbm.learn.units import Float32, as_floats
 from tritbm.samples import Bytes
 
 # Useful weights and biases stay under a few hundred.
@@ -25,7 +25,7 @@ class TrainingWarning(UserWarning):
     """Training finished, but the model is probably not what was wanted."""
 
 
-def check_bounded(parameters: Iterable[Singles], stage: str, epoch: int, rate: float) -> None:
+def check_bounded(parameters: Iterable[Float32], stage: str, epoch: int, rate: float) -> None:
     for values in parameters:
         largest = max(values.max(), -values.min())
         if not largest < _LARGEST_PARAMETER:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.fixed.jit import compile_kernel
-from tritbm.learn.units import Singles
+from tritbm.learn.units import Float32
 
 # NumPy's error model drops the test for a zero divisor, which would keep loops from vectorising.
 _kernel = partial(compile_kernel, error_model="numpy")
@@ -25,9 +25,9 @@ _EPSILON = np.float32(1e-8)
 
 @_kernel
 def momentum_step(
-    values: Singles,
-    velocity: Singles,
-    direction: Singles,
+    values: Float32,
+    velocity: Float32,
+    direction: Float32,
     rate: np.float32,
     momentum: np.float32,
     decay: np.float32,
@@ -45,10 +45,10 @@ def momentum_step(
 
 @_kernel
 def adam_step(
-    values: Singles,
-    means: Singles,
-    squares: Singles,
-    gradient: Singles,
+    values: Float32,
+    means: Float32,
+    squares: Float32,
+    gradient: Float32,
     rate: np.float32,
     decay: np.float32,
 ) -> None:
@@ -64,19 +64,19 @@ def adam_step(
 
 
 @_kernel
-def round_to_codes(shadows: Singles, codes: Singles, largest: np.float32, pull: np.float32) -> None:
-    """Round flat `shadows` into `codes` within ±`largest`, and close `pull` of each gap."""
+def round_to_codes(latent: Float32, codes: Float32, largest: np.float32, pull: np.float32) -> None:
+    """Round flat `latent` weights into `codes` within ±`largest`, and close `pull` of each gap."""
     reach = largest + _HALF
-    for i in range(len(shadows)):
-        shadow = min(max(shadows[i], -reach), reach)
-        code = min(max(np.rint(shadow), -largest), largest)
+    for i in range(len(latent)):
+        weight = min(max(latent[i], -reach), reach)
+        code = min(max(np.rint(weight), -largest), largest)
         codes[i] = code
-        gap = (shadow - code) * (_ONE - pull)
-        shadows[i] = code + (_ZERO if abs(gap) < _NEGLIGIBLE else gap)
+        gap = (weight - code) * (_ONE - pull)
+        latent[i] = code + (_ZERO if abs(gap) < _NEGLIGIBLE else gap)
 
 
 @_kernel
-def resample(images: NDArray[np.uint8], maps: Singles, out: Singles) -> None:
+def resample(images: NDArray[np.uint8], maps: Float32, out: Float32) -> None:
     """Read `images` (N, H, W) through affine `maps` (N, 2, 3) into `out`, as values from 0 to 1.
 
     A map takes a pixel's (row, column, 1) to the place that it is read from, bilinearly.

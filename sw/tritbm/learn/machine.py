@@ -7,14 +7,14 @@ import numpy as np
 
 from tritbm.layers import FloatLayer, UnitKind
 from tritbm.learn.products import correlations, product
-from tritbm.learn.units import Singles, draw_one_of, softmax
+from tritbm.learn.units import Float32, draw_one_of, softmax
 
 
 class Activity(NamedTuple):
     """What one side of a machine takes in, and what it gives without noise, each (N, units)."""
 
-    sums: Singles
-    means: Singles
+    sums: Float32
+    means: Float32
 
 
 @dataclass(eq=False)
@@ -24,9 +24,9 @@ class Machine:
     The last C = `label_count` visible units, if any, are one softmax group.
     """
 
-    weights: Singles
-    visible_biases: Singles
-    hidden_biases: Singles
+    weights: Float32
+    visible_biases: Float32
+    hidden_biases: Float32
     visible: UnitKind
     hidden: UnitKind
     label_count: int = 0
@@ -37,26 +37,26 @@ class Machine:
         return len(self.weights) - self.label_count
 
     @property
-    def parameters(self) -> tuple[Singles, Singles, Singles]:
+    def parameters(self) -> tuple[Float32, Float32, Float32]:
         """The arrays that learning changes, in the order of an `Update`."""
         return self.weights, self.visible_biases, self.hidden_biases
 
-    def up(self, visible: Singles) -> Activity:
+    def up(self, visible: Float32) -> Activity:
         """The hidden units (N, J), given the visible states (N, I + C)."""
         sums = product(visible, self.weights)
         sums += self.hidden_biases
         return Activity(sums, self.hidden.apply(sums))
 
-    def down(self, hidden: Singles) -> Activity:
+    def down(self, hidden: Float32) -> Activity:
         """The visible units (N, I + C), given the hidden states (N, J)."""
         # BLAS takes a sixth less time with the larger matrix untransposed.
-        sums: Singles = np.add((self.weights @ hidden.T).T, self.visible_biases, order="C")
+        sums: Float32 = np.add((self.weights @ hidden.T).T, self.visible_biases, order="C")
         means = self.visible.apply(sums[:, : self.inputs])
         if self.label_count:
             means = np.hstack([means, softmax(sums[:, self.inputs :])])
         return Activity(sums, means)
 
-    def through_visible(self, errors: Singles, visible: Singles) -> Singles:
+    def through_visible(self, errors: Float32, visible: Float32) -> Float32:
         """Overwrite derivatives by the visible means with derivatives by their sums."""
         inputs = self.inputs
         self.visible.pass_back(errors[:, :inputs], visible[:, :inputs])
@@ -79,9 +79,9 @@ class Machine:
 class Update(NamedTuple):
     """The direction in which a rule moves each parameter, summed over a batch."""
 
-    weights: Singles
-    visible_biases: Singles
-    hidden_biases: Singles
+    weights: Float32
+    visible_biases: Float32
+    hidden_biases: Float32
 
 
 @dataclass(frozen=True)
@@ -97,9 +97,9 @@ class Gibbs:
     rng: np.random.Generator
     sample_visible: bool = False
     persistent: bool = False
-    reach: Singles | None = None
+    reach: Float32 | None = None
 
-    def run(self, hidden: Activity, steps: int) -> tuple[Singles, Activity]:
+    def run(self, hidden: Activity, steps: int) -> tuple[Float32, Activity]:
         """From the hidden units (N, J), the visible states and hidden units `steps` steps later."""
         for _ in range(steps):
             below = self.machine.down(self.draw(hidden, self.machine.hidden))
@@ -110,12 +110,12 @@ class Gibbs:
             hidden = self.machine.up(visible)
         return visible, hidden
 
-    def draw(self, units: Activity, kind: UnitKind) -> Singles:
+    def draw(self, units: Activity, kind: UnitKind) -> Float32:
         if kind.passes_mean and not self.persistent:
             return units.means
         return kind.draw(*units, self.rng)
 
-    def _draw_visible(self, units: Activity) -> Singles:
+    def _draw_visible(self, units: Activity) -> Float32:
         inputs = self.machine.inputs
         states = self.draw(Activity(*(side[:, :inputs] for side in units)), self.machine.visible)
         if self.machine.label_count:
@@ -124,7 +124,7 @@ class Gibbs:
 
 
 def contrast(
-    visible: Singles, hidden: Singles, model_visible: Singles, model_hidden: Singles
+    visible: Float32, hidden: Float32, model_visible: Float32, model_hidden: Float32
 ) -> Update:
     """CD and PCD: the data's statistics less those at the end of the model's chain."""
     negated = -model_hidden
@@ -135,13 +135,13 @@ def contrast(
     )
 
 
-def reba(machine: Machine, visible: Singles, hidden: Singles, steps: int) -> Update:
+def reba(machine: Machine, visible: Float32, hidden: Float32, steps: int) -> Update:
     """REBA-k: descend the squared change of each layer along the mean-field chain.
 
     Each term is differentiated through its own last layer only. `visible` (N, I + C) is the
     data and `hidden` (N, J) is `machine.up(visible).means`.
     """
-    pairs: list[tuple[Singles, Singles]] = []
+    pairs: list[tuple[Float32, Float32]] = []
     for _ in range(steps):
         next_visible = machine.down(hidden).means
         next_hidden = machine.up(next_visible).means

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from tritbm.learn.kernels import MEAN_DECAY, SQUARE_DECAY, adam_step, momentum_step
-from tritbm.learn.units import Singles
+from tritbm.learn.units import Float32
 
 
 class Momentum:
     """Moves a contiguous array `values` in place, along the directions that it is given."""
 
-    def __init__(self, values: Singles, rate: float, momentum: float, decay: float = 0.0) -> None:
+    def __init__(self, values: Float32, rate: float, momentum: float, decay: float = 0.0) -> None:
         self._values = values.reshape(-1)
         self._velocity = np.zeros_like(self._values)
         self._rate = rate
@@ -19,11 +19,11 @@ class Momentum:
         self._decay = np.float32(rate * decay)
 
     @property
-    def state(self) -> list[Singles]:
+    def state(self) -> list[Float32]:
         """The live arrays that a checkpoint must keep."""
         return [self._values, self._velocity]
 
-    def step(self, direction: Singles, batch_size: int) -> None:
+    def step(self, direction: Float32, batch_size: int) -> None:
         """Follow a `direction` that is a sum over `batch_size` samples."""
         rate = np.float32(self._rate / batch_size)
         momentum_step(
@@ -32,28 +32,21 @@ class Momentum:
 
 
 class Adam:
-    """Moves a contiguous array `values` in place, against its gradient, with decoupled decay."""
+    """Moves a contiguous array `values` in place, against its `gradient`, with decoupled decay.
 
-    def __init__(self, values: Singles, decay: float = 0.0) -> None:
-        self._values = values.reshape(-1)
-        self._means = np.zeros_like(self._values)
-        self._squares = np.zeros_like(self._values)
-        self._decay = decay
+    It learns at `speed` times the rate that is due.
+    """
 
-    @property
-    def state(self) -> list[Singles]:
-        """The live arrays that a checkpoint must keep."""
-        return [self._values, self._means, self._squares]
+    gradient: Float32
 
-    def step(self, gradient: Singles, rate: float, steps_taken: int) -> None:
+    def __init__(self, values: Float32, speed: float = 1.0, decay: float = 0.0) -> None:
+        self.values, self._speed, self._decay = values, speed, decay / speed
+        flat = values.reshape(-1)
+        self.state = [flat, np.zeros_like(flat), np.zeros_like(flat)]
+
+    def step(self, rate: float, steps_taken: int) -> None:
         """Take the step that follows `steps_taken` earlier ones."""
-        count = steps_taken + 1
+        count, rate = steps_taken + 1, self._speed * rate
         correction = math.sqrt(1 - float(SQUARE_DECAY) ** count) / (1 - float(MEAN_DECAY) ** count)
-        adam_step(
-            self._values,
-            self._means,
-            self._squares,
-            gradient.ravel(),
-            np.float32(rate * correction),
-            np.float32(rate * self._decay),
-        )
+        rates = np.float32(rate * correction), np.float32(rate * self._decay)
+        adam_step(*self.state, self.gradient.ravel(), *rates)

@@ -8,7 +8,7 @@ import numpy as np
 from tritbm.fixed.jit import target_features
 from tritbm.learn.dense import LONGEST_SUM, transposed_product
 from tritbm.learn.sparse import STRIP, add_sparse_product
-from tritbm.learn.units import Singles
+from tritbm.learn.units import Float32
 
 _DENSEST = 0.3
 _GLIMPSE = 8192
@@ -17,7 +17,7 @@ _NARROWEST = 2 * STRIP
 _LARGEST = 1 << 20
 
 
-def product(left: Singles, right: Singles) -> Singles:
+def product(left: Float32, right: Float32) -> Float32:
     """`left @ right`."""
     if not _pays_to_skip_zeros(left, right):
         return left @ right
@@ -26,7 +26,7 @@ def product(left: Singles, right: Singles) -> Singles:
     return total
 
 
-def correlations(pairs: Sequence[tuple[Singles, Singles]]) -> Singles:
+def correlations(pairs: Sequence[tuple[Float32, Float32]]) -> Float32:
     """The sum (I, J) of `first.T @ second` over pairs of shapes (N, I) and (N, J)."""
     (first, second), *others = pairs
     if others and _pays_to_skip_zeros(first.T, second):
@@ -41,7 +41,7 @@ def correlations(pairs: Sequence[tuple[Singles, Singles]]) -> Singles:
     return product(first.T, second)
 
 
-def _suits_tiles(first: Singles, second: Singles) -> bool:
+def _suits_tiles(first: Float32, second: Float32) -> bool:
     large = min(first.shape[1], second.shape[1]) >= _NARROWEST and len(first) <= LONGEST_SUM
     return large and first.dtype == second.dtype == np.float32 and _has_wide_registers()
 
@@ -51,7 +51,7 @@ def _has_wide_registers() -> bool:
     return "avx512f" in target_features()
 
 
-def _pays_to_skip_zeros(left: Singles, right: Singles) -> bool:
+def _pays_to_skip_zeros(left: Float32, right: Float32) -> bool:
     if min(right.shape[1], max(left.shape)) < _NARROWEST or right.size > _LARGEST:
         return False
     if not (right.flags.c_contiguous and left.dtype == right.dtype == np.float32):

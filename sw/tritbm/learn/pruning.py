@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.learn.units import Singles
+from tritbm.learn.units import Float32
 
 PRUNED_BY = 0.5
 """The share of a run after which no unit has more than its fan-in."""
@@ -21,12 +21,12 @@ def allowed_wires(first: int, fan_in: int, progress: float) -> int:
     return min(first, round(fan_in + (first - fan_in) * left**3))
 
 
-def strongest(shadows: Singles, wired: NDArray[np.bool_], count: int) -> NDArray[np.bool_]:
-    """The `count` largest of each row of `shadows`, given those that are `wired` now.
+def strongest(latent: Float32, wired: NDArray[np.bool_], count: int) -> NDArray[np.bool_]:
+    """The `count` largest of each row of `latent` weights, given those that are `wired` now.
 
-    A shadow goes on learning when it has lost its wire, so it can win one back.
+    A latent weight goes on learning when it has lost its wire, so it can win one back.
     """
-    sizes = np.abs(shadows) * (1 + (_TENURE - 1) * wired)
-    chosen = np.zeros(shadows.shape, np.bool_)
+    sizes = np.abs(latent) * (1 + (_TENURE - 1) * wired)
+    chosen = np.zeros(latent.shape, np.bool_)
     np.put_along_axis(chosen, np.argpartition(sizes, -count, axis=1)[:, -count:], True, axis=1)
     return chosen

@@ -11,12 +11,12 @@ from tritbm.io.atomic import PathName
 from tritbm.learn.checkpoint import Checkpoint, History, Stage, fingerprint
 from tritbm.learn.examples import Examples, Part
 from tritbm.learn.health import check_bounded, warn_of_dead_units
-from tritbm.learn.units import Singles
+from tritbm.learn.units import Float32
 from tritbm.network import Network
 from tritbm.progress import progress_bar
 
 
-class Regimen(Protocol):
+class Schedule(Protocol):
     """A learner's settings, with no choice left open. Its `repr` shows every one of them."""
 
     @property
@@ -33,14 +33,14 @@ class Learner(Protocol):
     """Weights, and a way to improve them from one batch."""
 
     @property
-    def schedule(self) -> Regimen: ...
+    def schedule(self) -> Schedule: ...
 
     @property
-    def parameters(self) -> Sequence[Singles]:
+    def parameters(self) -> Sequence[Float32]:
         """The live weights and biases."""
 
     @property
-    def state(self) -> Sequence[Singles]:
+    def state(self) -> Sequence[Float32]:
         """Every live array that one step hands on to the next."""
 
     def step(self, batch: Part, rng: np.random.Generator, steps_taken: int) -> None: ...
@@ -116,7 +116,7 @@ class Run:
         warn_of_dead_units(learner.network().layers, samples, name, schedule.learning_rate)
         return stage.curves
 
-    def _resume(self, name: str, stage: Stage, schedule: Regimen, data: Examples) -> None:
+    def _resume(self, name: str, stage: Stage, schedule: Schedule, data: Examples) -> None:
         if self._checkpoint is None:
             return
         parts = data.parts.values()

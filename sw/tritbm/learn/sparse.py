@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from tritbm.fixed.jit import compile_kernel
-from tritbm.learn.units import Singles
+from tritbm.learn.units import Float32
 
 STRIP = 64
 """Columns whose sums stay in registers. A batch's rows of them fit the first-level cache."""
@@ -21,7 +21,7 @@ _GROUP = 8
 
 
 @compile_kernel
-def add_sparse_product(left: Singles, right: Singles, total: Singles) -> None:
+def add_sparse_product(left: Float32, right: Float32, total: Float32) -> None:
     """`total += left @ right`. `right` and `total` are contiguous, and at least a strip wide."""
     rows, width = total.shape
     # Each row's non-zero entries, and where their rows of `right` start, padded to whole groups.

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy.special import expit, log_softmax
 
 import tritbm
 from support.digits import digits
@@ -8,12 +7,10 @@ from support.models import random_rbms
 from tritbm import FloatNetwork, InputError, TernaryNetwork
 from tritbm.encoding import ImageSize, InputFormat
 from tritbm.layers import FloatLayer
-from tritbm.learn.examples import Examples, Part
-from tritbm.learn.finetune.backprop import Backprop, BackpropSchedule
-from tritbm.learn.finetune.distortion import Distortion
+from tritbm.learn.backprop.distortion import Distortion
+from tritbm.learn.examples import Examples
 from tritbm.learn.finetune.finetuning import finetune
 from tritbm.learn.finetune.settings import FinetuneSettings, WakeSleepSettings
-from tritbm.learn.finetune.trainable import Precision, StraightThrough, TrainingPace
 from tritbm.learn.finetune.wakesleep import wake_sleep
 from tritbm.learn.health import DivergenceError
 from tritbm.learn.rbm.pretraining import pretrain
@@ -42,54 +39,6 @@ def encoder():
 
 def accuracy(network):
     return np.mean(network.predict(UNSEEN) == LABELLED.validation.targets)
-
-
-@pytest.mark.parametrize("dropout", [0, 0.5])
-@pytest.mark.parametrize("task", ["classifier", "autoencoder"])
-def test_back_propagation_equals_finite_differences_of_the_loss(task, dropout):
-    rng = np.random.default_rng(0)
-    start = random_rbms(6, 5, 4).unrolled()
-    batch = Part(rng.integers(0, 256, (8, 6), np.uint8))
-    if task == "classifier":
-        top = FloatLayer(rng.normal(size=(4, 3)), rng.normal(size=3), "identity")
-        start = FloatNetwork((*start.layers, top), classes="abc")
-        batch = Part(batch.samples, rng.integers(0, 3, 8))
-    schedule = BackpropSchedule(
-        (None,) * len(start.layers + start.decoder), 1, 8, 0.1, dropout=dropout
-    )
-    derivatives = Backprop(start, schedule, batch).derivatives(batch, rng)
-    layers = start.layers + start.decoder
-    weights = [layer.weights.copy() for layer in layers]
-    masks = [1] + [(inputs != 0) / (1 - dropout) for _, inputs, _ in derivatives[1:]]
-
-    def loss():
-        values = batch.samples / 255
-        for layer, matrix, mask in zip(layers, weights, masks, strict=True):
-            sums = (values * mask) @ matrix + layer.biases
-            values = expit(sums)
-        if task == "classifier":
-            return -log_softmax(sums, axis=1)[np.arange(8), batch.targets].mean()
-        return np.sum((values - batch.samples / 255) ** 2) / 2 / 8
-
-    before = loss()
-    for matrix, (_, inputs, errors) in zip(weights, derivatives, strict=True):
-        for index in np.ndindex(matrix.shape):
-            matrix[index] += 1e-6
-            assert (inputs.T @ errors)[index] == pytest.approx((loss() - before) / 1e-6, abs=1e-5)
-            matrix[index] -= 1e-6
-
-
-def test_the_saved_ternary_layer_is_the_one_that_training_computed_with():
-    rng = np.random.default_rng(0)
-    layer = StraightThrough(random_rbms(20, 6).layers[0], Precision(), weight_decay=0)
-    first = layer.frozen()
-    inputs, errors = rng.random((9, 20), np.float32), rng.standard_normal((9, 6), np.float32)
-    for taken in range(10):
-        layer.learn(inputs, errors, TrainingPace(taken, rate=0.05, pull=0.1))
-    saved = layer.frozen()
-    assert (saved.codes != first.codes).any()
-    np.testing.assert_allclose(layer.forward(inputs), saved.forward(inputs), atol=1e-5)
-    np.testing.assert_allclose(layer.backward(errors), errors @ saved.weights.T, atol=1e-5)
 
 
 @pytest.mark.parametrize("ternary", [False, True])
@@ -170,7 +119,7 @@ def test_a_shift_moves_a_whole_image_by_whole_pixels_in_every_direction():
     image = np.zeros((5, 7), np.uint8)
     image[2, 2:4] = 255, 51
     data = Examples.split(image.reshape(1, -1), None, InputFormat(image_size=ImageSize(7, 5)))
-    shifted = Distortion.of(data, FinetuneSettings(shift=1)).apply(
+    shifted = Distortion.of(data, shift=1, warp=0).apply(
         np.tile(image.ravel(), (200, 1)), np.random.default_rng(0)
     )
     moves = [np.roll(image, (y, x), (0, 1)).ravel() for y in (-1, 0, 1) for x in (-1, 0, 1)]

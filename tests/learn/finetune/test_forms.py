@@ -14,7 +14,8 @@ import tritbm
 from support.digits import digits
 from tritbm import AnomalyDetector, DBNClassifier, DBNRegressor
 from tritbm.layers import FloatLayer, Levels
-from tritbm.learn.finetune.trainable import FloatWeights, Precision, StraightThrough, TrainingPace
+from tritbm.learn.backprop.dense import FloatWeights, Precision, StraightThrough
+from tritbm.learn.backprop.layers import Step
 
 IMAGES, LABELS = digits()
 SIGNED = IMAGES * np.geomspace(1e-3, 1e3, 64) - 7
@@ -35,18 +36,16 @@ def test_a_centred_relu_layer_is_saved_as_the_one_that_training_computed_with(pr
     start = FloatLayer(rng.normal(0, 0.3, (20, 6)), rng.normal(0.5, 0.1, 6), "relu")
     inputs = (rng.integers(0, 4, (50, 20)) / 3).astype(np.float32)
     centres = inputs.mean(axis=0)
-    layer = (
-        StraightThrough(start, precision, 0, centres)
-        if precision
-        else FloatWeights(start, 0, centres)
-    )
+    layer = FloatWeights(start, centres, 0)
+    layer = StraightThrough(start, centres, 0, precision, pull=0.1) if precision else layer
     for taken in range(10):
-        errors = rng.standard_normal((50, 6), np.float32)
-        layer.learn(layer.centred(inputs), errors, TrainingPace(taken, rate=0.02, pull=0.1))
+        step = Step(taken, 1.0, 0.02, rng)
+        layer.forward(inputs, step)
+        layer.backward(rng.standard_normal((50, 6), np.float32))
+        layer.update(step)
     saved = layer.frozen()
     assert not np.allclose(saved.weights, start.weights, atol=0.05)
-    computed = layer.rounded(layer.forward(layer.centred(inputs)))
-    np.testing.assert_allclose(computed, saved.forward(inputs), atol=1e-5)
+    np.testing.assert_allclose(layer.forward(inputs, step), saved.forward(inputs), atol=1e-5)
 
 
 def test_an_imported_relu_network_comes_down_to_one_trit_without_loss(pipeline):

@@ -33,8 +33,8 @@ def test_pruning_is_gradual_and_ends_halfway():
 
 
 def test_a_wire_regrows_only_when_clearly_stronger():
-    shadows, wired = np.array([[1, -1.05, 0], [1, -1.2, 0]]), np.array([[True, False, False]] * 2)
-    assert strongest(shadows, wired, 1).argmax(axis=1).tolist() == [0, 1]
+    latent, wired = np.array([[1, -1.05, 0], [1, -1.2, 0]]), np.array([[True, False, False]] * 2)
+    assert strongest(latent, wired, 1).argmax(axis=1).tolist() == [0, 1]
 
 
 def test_steps_split_the_readings_evenly_and_between_values():

@@ -158,7 +158,8 @@ def test_adam_follows_its_published_formula():
     expected, mean, square = values.astype(float), 0, 0
     optimiser = Adam(values)
     for t, gradient in enumerate(rng.normal(size=(20, 3, 7)).astype(np.float32), start=1):
-        optimiser.step(gradient, 0.01, t - 1)
+        optimiser.gradient = gradient
+        optimiser.step(0.01, t - 1)
         mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
         expected -= 0.01 * mean / (1 - 0.9**t) / (np.sqrt(square / (1 - 0.999**t)) + 1e-8)
     np.testing.assert_allclose(values, expected, atol=1e-5)

@@ -8,7 +8,6 @@ from tritbm.layers import FloatLayer
 from tritbm.layers.units.relu import Relu
 from tritbm.learn.examples import Examples
 from tritbm.learn.finetune import starts
-from tritbm.learn.finetune.defaults import is_mirrored
 from tritbm.learn.finetune.finetuning import finetune
 from tritbm.learn.finetune.settings import FinetuneSettings, levels_of
 from tritbm.learn.health import TrainingWarning
@@ -60,13 +59,12 @@ def _ending_in_bytes(network: Network, data: Examples) -> Network:
             "a ternary anomaly detector needs sigmoid or ReLU units throughout, but this model has "
             f"a linear layer. Make one from the data alone, with {call('fit', task='detect')}."
         )
-    if not (network.decoder or is_mirrored(network, data)):
+    network = network.unrolled() if starts.can_be_unrolled(network, data) else network
+    if not (network.decoder and network.decoder[-1].kind.linear):
         return network
-    *lower, last = starts.with_decoder(network, data).decoder
-    if not last.kind.linear:
-        return network
+    *lower, last = network.decoder
     clipped = FloatLayer(last.weights, last.biases, Relu.name)
-    return replace(network, decoder=(*lower, clipped), classes=None, label_units=None)
+    return replace(network, decoder=(*lower, clipped))
 
 
 def _check_unseen(network: Network, data: Examples) -> None:

@@ -6,11 +6,11 @@ from typing import TypeVar
 from tritbm.errors import parameter
 from tritbm.layers import TernaryLayer
 from tritbm.learn.checkpoint import History
-from tritbm.learn.defaults import given
+from tritbm.learn.defaults import or_default
 from tritbm.learn.examples import Examples
 from tritbm.learn.finetune import starts
-from tritbm.learn.finetune.backprop import Backprop
-from tritbm.learn.finetune.defaults import backprop_schedule, is_mirrored, needs_centring
+from tritbm.learn.finetune.defaults import schedule_for
+from tritbm.learn.finetune.learner import Finetuner
 from tritbm.learn.finetune.settings import FinetuneSettings, levels_of
 from tritbm.learn.run import Run, stream
 from tritbm.network import Network, TernaryNetwork
@@ -33,48 +33,28 @@ def finetune(
     run, stage = run or Run(), stage or settings.stage
     starts.check_fits(network, data)
     start, data = starts.encoded(network, data, levels_of(settings.input_bits))
-    centred = needs_centring(network, data, settings)
-    start = _completed(start.on_bytes(), data, settings, stage, centred)
-    schedule = backprop_schedule(start, data, settings, centred)
-    learner = Backprop(start, schedule, data.training)
+    rng = stream(settings.seed, stage, 0)
+    start = starts.completed(start.on_bytes(), data, levels_of(settings.bits), rng)
+    learner = Finetuner(start, schedule_for(start, data, settings), data.training)
     # A network that cannot exist in the end is refused now.
     learner.network()
     _tell_of_lost_trits(start, settings, run)
     curves = run.train(stage, learner, data)
-    result = continuing(network, learner.network(), data, curves)
+    result = with_history(network, learner.network(), data, curves)
     if isinstance(result, TernaryNetwork):
         # Scales that fixed point cannot hold are refused here, before anyone saves them.
         _ = result.plan
     return result
 
 
-def continuing(start: Network, trained: Trained, data: Examples, curves: History) -> Trained:
+def with_history(start: Network, trained: Trained, data: Examples, curves: History) -> Trained:
     """`trained`, with the format of the data that it learnt from, and all its history."""
     return replace(
         trained,
         input_format=data.input_format,
         curves={**start.curves, **curves},
-        held_out=min(given(start.held_out, 1.0), data.held_out),
+        held_out=min(or_default(start.held_out, 1.0), data.held_out),
     ).with_density(data.training.samples)
-
-
-def _completed(
-    network: Network, data: Examples, settings: FinetuneSettings, stage: str, centred: bool
-) -> Network:
-    """`network` with hidden values in 0…1, and with the last layers that the data calls for."""
-    levels = levels_of(settings.bits)
-    if not data.labelled:
-        starts.check_unlabelled(network)
-        fitted = not is_mirrored(network, data)
-        network = starts.bounded(network, data, levels)
-        if fitted and not network.decoder:
-            network = starts.awakened(network, data)
-        return starts.with_decoder(network, data, fitted)
-    body = starts.without_other_outputs(network, data)
-    body = body and starts.bounded(body, data, levels)
-    if body and centred and body.task == "features":
-        body = starts.awakened(body, data)
-    return starts.with_outputs(body, data, stream(settings.seed, stage, 0), centred)
 
 
 def _tell_of_lost_trits(start: Network, settings: FinetuneSettings, run: Run) -> None:

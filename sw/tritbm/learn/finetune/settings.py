@@ -79,18 +79,9 @@ class FinetuneSettings(Settings):
         check_real("warp", self.warp, below=0.5)
 
     @property
-    def sets_widths(self) -> bool:
-        widths = self.trits, self.bits, self.input_bits, self.fan_in
-        return any(width is not None for width in widths)
-
-    @property
-    def always_centred(self) -> bool:
-        """Whether even a sigmoid RBM's layers learn from their inputs less their means."""
-        return self.sets_widths
-
-    @property
     def through_codes(self) -> bool:
-        return bool(self.ternary) or self.sets_widths
+        widths = self.trits, self.bits, self.input_bits, self.fan_in
+        return bool(self.ternary) or any(width is not None for width in widths)
 
     @property
     def stage(self) -> str:

@@ -1,6 +1,7 @@
 """Turns any trained network into one that fine-tuning can start from."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -9,13 +10,15 @@ import numpy as np
 from tritbm import limits
 from tritbm.compression import bound_values
 from tritbm.compression.bounding import needs_ranges
-from tritbm.errors import InputError, parameter
-from tritbm.layers import BYTE, FloatLayer, Layer, Levels, OutputScale, TernaryLayer
+from tritbm.encoding import Curves
+from tritbm.errors import InputError, call, parameter
+from tritbm.layers import BYTE, FloatLayer, Layer, Levels, OutputScale
+from tritbm.layers.graph import require_dense
 from tritbm.layers.units.identity import Identity
 from tritbm.layers.units.relu import Relu
 from tritbm.layers.units.sigmoid import Sigmoid
+from tritbm.learn.backprop.losses import standard_scale
 from tritbm.learn.examples import Examples
-from tritbm.learn.units import as_floats
 from tritbm.network import FloatNetwork, Network
 from tritbm.samples import Floats
 
@@ -26,26 +29,23 @@ _SAMPLES_FOR_FITS = 4000
 _FIRST_OUTPUT_SPREAD = 0.3
 _RIDGE = 0.1
 _NO_SPREAD = 1e-6
+_OF_RBMS = Sigmoid.name, Identity.name
+_ANSWERING = "classifier", "regressor"
 
 
 def check_fits(network: Network, data: Examples) -> None:
+    advice = f"To make it ternary, use {call('compress')}."
+    require_dense(network.layers + network.decoder, "fine-tuning", advice)
     if network.inputs != data.inputs:
         raise InputError(
             f"the data has {data.inputs:,} values a sample, but the model takes "
             f"{network.inputs:,}. Give data like that which it was trained on."
         )
-
-
-def is_belief_network(network: Network) -> bool:
-    """Whether it has only the units of a sigmoid RBM, in the widths that one is trained in."""
-    chain = network.layers + network.decoder
-    narrow = (
-        (a.trits, a.takes, a.levels) != (1, BYTE, BYTE.count) or a.thresholds is not None
-        for a in chain
-        if isinstance(a, TernaryLayer)
-    )
-    usual_units = all(layer.kind.binary or layer.kind.linear for layer in chain)
-    return usual_units and not (any(narrow) or network.output_scale)
+    if network.task in _ANSWERING and not data.labelled:
+        raise InputError(
+            f"this model is a {network.task}, so fine-tuning it needs labels "
+            f"({parameter('labels')})."
+        )
 
 
 def encoded(
@@ -59,13 +59,40 @@ def encoded(
     return replace(network, input_format=chosen), data.with_samples(chosen.encode, chosen)
 
 
-def bounded(network: Network, data: Examples, levels: Levels) -> Network:
-    """An equal network whose hidden values lie in 0…1, with ranges that suit so many `levels`."""
-    if not isinstance(network, FloatNetwork):
-        return network
-    if needs_ranges(network) or any(a.kind.equivalent for a in network.layers + network.decoder):
-        return _bounded(network, data, levels)
-    return network
+def completed(
+    network: Network, data: Examples, levels: Levels, rng: np.random.Generator
+) -> Network:
+    """`network` with hidden values in 0…1, and with the last layers that the data calls for."""
+    same = network.classes == data.classes and len(network.targets or ()) == len(data.targets or ())
+    if data.labelled and not (network.task in _ANSWERING and same):
+        # A decoder, or a last layer that answers another question, is left behind.
+        body = network.layers[:-1] if network.task in _ANSWERING else network.layers
+        if not body:
+            return _with_outputs([], data, rng)
+        network = type(network)(body)
+    elif not data.labelled and can_be_unrolled(network, data):
+        network = network.unrolled()
+    chain = network.layers + network.decoder
+    if isinstance(network, FloatNetwork) and (
+        needs_ranges(network) or any(layer.kind.equivalent for layer in chain)
+    ):
+        network = _bounded(network, data, levels)
+    if network.decoder:
+        return Network(network.layers, network.decoder, output_scale=network.output_scale)
+    if network.task in _ANSWERING:
+        return _in_standard_units(network, data)
+    layers = _with_dull_units_steepened(network.layers, data)
+    if data.labelled:
+        return _with_outputs(layers, data, rng)
+    return Network(tuple(layers), _fitted_decoder(layers, data), output_scale=network.output_scale)
+
+
+def can_be_unrolled(network: Network, data: Examples) -> bool:
+    """Sigmoids fall short of the ends of a scaled range, where readings are as likely as any."""
+    return not isinstance(data.input_format.scaling, Curves) and all(
+        isinstance(a, FloatLayer) and a.visible_biases is not None and a.kind.name in _OF_RBMS
+        for a in network.layers
+    )
 
 
 def _bounded(network: FloatNetwork, data: Examples, levels: Levels) -> FloatNetwork:
@@ -76,15 +103,11 @@ def _bounded(network: FloatNetwork, data: Examples, levels: Levels) -> FloatNetw
     return bound_values(network, samples, tail=0.4 / levels.count**2, spare=False)
 
 
-def awakened(network: Network, data: Examples) -> Network:
-    """`network` with each sigmoid unit that hardly responds to the data made steeper.
-
-    A sigmoid RBM learns little from readings that vary little, and new layers above it would have
-    next to nothing to read.
-    """
+def _with_dull_units_steepened(body: Sequence[Layer], data: Examples) -> list[Layer]:
+    """A sigmoid RBM learns little from readings that vary little, and gives new layers nothing."""
     layers: list[Layer] = []
     (values,) = _values([], data)
-    for layer in network.layers:
+    for layer in body:
         if isinstance(layer, FloatLayer) and layer.kind.binary:
             sums = values @ layer.weights + layer.biases
             means, spreads = sums.mean(axis=0), sums.std(axis=0)
@@ -94,43 +117,18 @@ def awakened(network: Network, data: Examples) -> Network:
             layer = FloatLayer(weights, biases, layer.activation)
         layers.append(layer)
         values = layer.forward(values)
-    return replace(network, layers=tuple(layers))
+    return layers
 
 
-def without_other_outputs(network: Network, data: Examples) -> Network | None:
-    """`network`, less a last layer that answers another question. None if nothing is left."""
-    same = network.classes == data.classes and len(network.targets or ()) == len(data.targets or ())
-    answers = network.task in ("classifier", "regressor")
-    if answers and same:
-        return network
-    layers = network.layers[:-1] if answers else network.layers
-    return type(network)(layers) if layers else None
-
-
-def with_outputs(
-    body: Network | None, data: Examples, rng: np.random.Generator, centred: bool
-) -> Network:
-    """`body` with a unit for each class or target. Targets are learnt in standard deviations."""
-    scale = None if data.classes else standard_scale(data)
-    if body is not None and body.task in ("classifier", "regressor"):
-        *lower, top = body.layers
-        if not top.kind.linear:
-            scale = body.output_scale or _unit_scale(top.units)
-        elif body.output_scale or scale:
-            top = _rescaled(top, body.output_scale, scale)
-        targets = body.targets
-    else:
-        lower, targets = list(body.layers if body else ()), data.targets
-        top = _new_outputs(lower, data, rng, centred)
-    return Network((*lower, top), (), data.classes, targets=targets, output_scale=scale)
-
-
-def standard_scale(data: Examples) -> OutputScale:
-    targets = data.training.targets
-    assert targets is not None
-    # A constant target has no spread, and its scale then only has to make the output negligible.
-    least = np.maximum(1e-9 * np.abs(targets).max(axis=0), 1e-30)
-    return OutputScale(np.maximum(targets.std(axis=0), least), targets.mean(axis=0))
+def _in_standard_units(network: Network, data: Examples) -> Network:
+    """With the same answers, and a last layer that gives logits or standardised targets."""
+    *lower, top = network.layers
+    scale = None if data.classes else standard_scale(data.training)
+    if not top.kind.linear:
+        scale = network.output_scale or _unit_scale(top.units)
+    elif network.output_scale or scale:
+        top = _rescaled(top, network.output_scale, scale)
+    return Network((*lower, top), (), data.classes, targets=network.targets, output_scale=scale)
 
 
 def _unit_scale(units: int) -> OutputScale:
@@ -148,18 +146,17 @@ def _rescaled(layer: Layer, old: OutputScale | None, new: OutputScale | None) ->
     return replace(layer, codes=codes, scales=layer.scales * np.abs(gains), biases=biases)
 
 
-def _new_outputs(
-    lower: list[Layer], data: Examples, rng: np.random.Generator, centred: bool
-) -> FloatLayer:
+def _with_outputs(lower: list[Layer], data: Examples, rng: np.random.Generator) -> Network:
+    """With a new unit for each class or target."""
     inputs = lower[-1].units if lower else data.inputs
     count = len(data.classes or data.targets or ())
     limits.check_layer(inputs, count, "the layer of classes")
     weights = rng.standard_normal((inputs, count)) / math.sqrt(inputs)
-    if not centred:
-        return FloatLayer(weights, np.zeros(count), Identity.name)
     features = _values(lower, data)[-1]
     weights *= _FIRST_OUTPUT_SPREAD / max(np.sqrt(features.var(axis=0).mean()), LEAST_SPREAD)
-    return FloatLayer(weights, -features.mean(axis=0) @ weights, Identity.name)
+    top = FloatLayer(weights, -features.mean(axis=0) @ weights, Identity.name)
+    scale = None if data.classes else standard_scale(data.training)
+    return Network((*lower, top), (), data.classes, targets=data.targets, output_scale=scale)
 
 
 def _values(layers: list[Layer], data: Examples) -> list[Floats]:
@@ -170,41 +167,9 @@ def _values(layers: list[Layer], data: Examples) -> list[Floats]:
     return values
 
 
-def check_unlabelled(network: Network) -> None:
-    if network.task in ("classifier", "regressor"):
-        raise InputError(
-            f"this model is a {network.task}, so fine-tuning it needs labels "
-            f"({parameter('labels')})."
-        )
-
-
-def with_decoder(network: Network, data: Examples, fitted: bool = False) -> Network:
-    """`network` with its own decoder, or else with its layers mirrored, or a `fitted` one."""
-    check_unlabelled(network)
-    decoder = network.decoder or (_fitted_decoder if fitted else _mirrored)(network, data)
-    return Network(network.layers, decoder, output_scale=network.output_scale)
-
-
-def _mirrored(network: Network, data: Examples) -> tuple[Layer, ...]:
-    decoder: list[Layer] = []
-    values = as_floats(data.training.probe().samples)
-    for layer in network.layers:
-        features = layer.forward(values).astype(np.float32)
-        if isinstance(layer, FloatLayer) and layer.visible_biases is not None:
-            decoder.insert(0, layer.reversed())
-        else:
-            # A compressed or imported layer has lost its visible biases. These give the mean
-            # input back from the mean features.
-            resting = Sigmoid().resting_biases(values.mean(axis=0))
-            offsets = layer.weights @ features.mean(axis=0)
-            decoder.insert(0, FloatLayer(layer.weights.T, resting - offsets))
-        values = features
-    return tuple(decoder)
-
-
-def _fitted_decoder(network: Network, data: Examples) -> tuple[Layer, ...]:
+def _fitted_decoder(layers: list[Layer], data: Examples) -> tuple[Layer, ...]:
     """Undoes each layer by ridge regression. Once ranges are folded in, no transpose would."""
-    values = _values(list(network.layers), data)
+    values = _values(layers, data)
     decoder: list[Layer] = []
     for wanted, features in pairwise(values):
         spread = features - features.mean(axis=0)

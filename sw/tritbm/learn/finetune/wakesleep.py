@@ -7,15 +7,16 @@ import numpy as np
 
 from tritbm.errors import InputError
 from tritbm.layers import FloatLayer, Layer, UnitKind
-from tritbm.learn.defaults import BATCH_SIZE, given
+from tritbm.layers.units.sigmoid import Sigmoid
+from tritbm.learn.defaults import BATCH_SIZE, or_default
 from tritbm.learn.examples import Examples, Part
-from tritbm.learn.finetune.finetuning import continuing
+from tritbm.learn.finetune.finetuning import with_history
 from tritbm.learn.finetune.settings import WakeSleepSettings
-from tritbm.learn.finetune.starts import check_fits, with_decoder
+from tritbm.learn.finetune.starts import check_fits
 from tritbm.learn.machine import Gibbs, Machine, contrast
 from tritbm.learn.optimisers import Momentum
 from tritbm.learn.run import Run
-from tritbm.learn.units import Singles, activate, as_floats, draw_bits
+from tritbm.learn.units import Float32, activate, as_floats, draw_bits
 from tritbm.network import FloatNetwork, Network
 
 _MOMENTUM = 0.5
@@ -36,25 +37,42 @@ def wake_sleep(
     network: Network, data: Examples, settings: WakeSleepSettings, run: Run | None = None
 ) -> FloatNetwork:
     """Untie a stack's weights: its `layers` learn to recognise, and its `decoder` to generate."""
-    check_fits(network, data)
     if data.classes or network.task == "classifier":
         raise InputError("wake-sleep takes no labels. Use back-propagation for a classifier.")
-    start = with_decoder(network, data)
+    check_fits(network, data)
+    start = Network(network.layers, network.decoder or _mirrored(network, data))
     bottom = start.layers[0]
     check_kinds(
         [layer.kind for layer in start.layers + start.decoder[:-1]],
         gaussian=isinstance(bottom, FloatLayer) and bottom.visible_variances is not None,
     )
     schedule = WakeSleepSchedule(
-        epochs=given(settings.epochs, 10),
-        batch_size=given(settings.batch_size, BATCH_SIZE),
-        learning_rate=given(settings.learning_rate, 0.05),
+        epochs=or_default(settings.epochs, 10),
+        batch_size=or_default(settings.batch_size, BATCH_SIZE),
+        learning_rate=or_default(settings.learning_rate, 0.05),
         k=settings.k,
         seed=settings.seed,
     )
     learner = WakeSleep(start, schedule)
     curves = (run or Run()).train("wake-sleep", learner, data)
-    return continuing(network, learner.network(), data, curves)
+    return with_history(network, learner.network(), data, curves)
+
+
+def _mirrored(network: Network, data: Examples) -> tuple[Layer, ...]:
+    decoder: list[Layer] = []
+    values = as_floats(data.training.probe().samples)
+    for layer in network.layers:
+        features = layer.forward(values).astype(np.float32)
+        if isinstance(layer, FloatLayer) and layer.visible_biases is not None:
+            decoder.insert(0, layer.reversed())
+        else:
+            # A compressed or imported layer has lost its visible biases. These give the mean
+            # input back from the mean features.
+            resting = Sigmoid().resting_biases(values.mean(axis=0))
+            offsets = layer.weights @ features.mean(axis=0)
+            decoder.insert(0, FloatLayer(layer.weights.T, resting - offsets))
+        values = features
+    return tuple(decoder)
 
 
 def check_kinds(hidden: Iterable[UnitKind], gaussian: bool) -> None:
@@ -75,10 +93,10 @@ class Directed:
         self.biases = np.array(start.biases, np.float32)
         self.optimisers = [Momentum(a, rate, _MOMENTUM) for a in (self.weights, self.biases)]
 
-    def means(self, causes: Singles) -> Singles:
+    def means(self, causes: Float32) -> Float32:
         return activate(causes @ self.weights + self.biases, self.activation)
 
-    def learn(self, causes: Singles, effects: Singles) -> None:
+    def learn(self, causes: Float32, effects: Float32) -> None:
         """Make `effects` (N, J) likelier, given `causes` (N, I)."""
         surprise = effects - self.means(causes)
         directions = causes.T @ surprise, surprise.sum(axis=0)

@@ -8,7 +8,7 @@ import numpy as np
 from tritbm.errors import InputError, parameter
 from tritbm.layers.units.relu import Relu
 from tritbm.layers.units.sigmoid import Sigmoid
-from tritbm.learn.defaults import BATCH_SIZE, Length, given, is_yes_no
+from tritbm.learn.defaults import BATCH_SIZE, Length, is_yes_no, or_default
 from tritbm.learn.examples import Examples
 from tritbm.learn.finetune.defaults import usual_decay, usual_noise
 from tritbm.learn.fit.settings import FitSettings
@@ -33,27 +33,29 @@ def candidates(data: Examples, asked: FitSettings) -> dict[str, FitSettings]:
     if not data.labelled:
         if asked.steps:
             raise InputError(f"a detector has no layer of steps. Leave out {parameter('steps')}.")
-        return {"plain": replace(plain, trim=given(asked.trim, _DETECTOR_TRIM))}
+        return {"plain": replace(plain, trim=or_default(asked.trim, _DETECTOR_TRIM))}
     found = {"plain": plain}
     decay, noise = usual_decay(data), usual_noise(data)
     if len(data.training) < _FEW_SAMPLES:
         found["cautious"] = replace(
             plain,
-            weight_decay=given(asked.weight_decay, 5 * decay),
-            noise=given(asked.noise, max(noise, min(0.5, 100 / len(data.training)))),
+            weight_decay=or_default(asked.weight_decay, 5 * decay),
+            noise=or_default(asked.noise, max(noise, min(0.5, 100 / len(data.training)))),
         )
         passes = -(-_PRETRAINING_UPDATES // data.training.batch_count(plain.batch_size or 1))
-        found["pre-trained"] = replace(plain, pretrain_epochs=given(asked.pretrain_epochs, passes))
+        found["pre-trained"] = replace(
+            plain, pretrain_epochs=or_default(asked.pretrain_epochs, passes)
+        )
     if data.without_labels and asked.pretrain_epochs != 0:
         found["pre-trained"] = for_few_labels(data, asked)
     steps = min(_MOST_STEPS, _MOST_STEP_UNITS // data.inputs)
     stepped = replace(
         plain,
-        steps=given(asked.steps, steps),
+        steps=or_default(asked.steps, steps),
         trits=asked.trits,
-        weight_decay=given(asked.weight_decay, decay / 10),
-        dropout=given(asked.dropout, 0.05),
-        noise=given(asked.noise, 0.0),
+        weight_decay=or_default(asked.weight_decay, decay / 10),
+        dropout=or_default(asked.dropout, 0.05),
+        noise=or_default(asked.noise, 0.0),
     )
     if asked.steps:
         return {"stepped": stepped}
@@ -74,24 +76,26 @@ def for_few_labels(data: Examples, asked: FitSettings) -> FitSettings:
         plain,
         hidden=hidden,
         activation=asked.activation or kind.name,
-        trits=given(asked.trits, plain.trits and (*_trits(data, len(hidden))[:-1], 2)),
-        pretrain_epochs=given(asked.pretrain_epochs, _LONG_PRETRAINING.epochs(inputs, BATCH_SIZE)),
-        learning_rate=given(asked.learning_rate, _GENTLE_RATE),
-        output_boost=given(asked.output_boost, 1.0 if asked.learning_rate else _OUTPUT_BOOST),
+        trits=or_default(asked.trits, plain.trits and (*_trits(data, len(hidden))[:-1], 2)),
+        pretrain_epochs=or_default(
+            asked.pretrain_epochs, _LONG_PRETRAINING.epochs(inputs, BATCH_SIZE)
+        ),
+        learning_rate=or_default(asked.learning_rate, _GENTLE_RATE),
+        output_boost=or_default(asked.output_boost, 1.0 if asked.learning_rate else _OUTPUT_BOOST),
     )
 
 
 def _plain(data: Examples, asked: FitSettings) -> FitSettings:
     hidden = tuple(asked.hidden or (_hidden(data) if data.labelled else _detector_hidden(data)))
-    batch_size = given(asked.batch_size, usual_batch_size(len(data.training)))
+    batch_size = or_default(asked.batch_size, usual_batch_size(len(data.training)))
     return replace(
         asked,
         hidden=hidden,
         activation=asked.activation or Relu.name,
         steps=0,
-        trits=given(asked.trits, _trits(data, len(hidden)) if asked.through_codes else None),
+        trits=or_default(asked.trits, _trits(data, len(hidden)) if asked.through_codes else None),
         batch_size=batch_size,
-        pretrain_epochs=given(asked.pretrain_epochs, 0),
+        pretrain_epochs=or_default(asked.pretrain_epochs, 0),
     )
 
 

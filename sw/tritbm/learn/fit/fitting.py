@@ -16,7 +16,7 @@ from tritbm.io.atomic import PathName
 from tritbm.io.data.options import DataOptions
 from tritbm.io.data.reading import read_readings
 from tritbm.layers import Activation
-from tritbm.learn.defaults import given
+from tritbm.learn.defaults import or_default
 from tritbm.learn.examples import ClassWeight, Examples, index_classes
 from tritbm.learn.finetune.detector import HELD_OUT, refuse_shortfall, with_alarm
 from tritbm.learn.fit.result import FitResult
@@ -165,7 +165,7 @@ def fit_readings(
     labels = None if task == "detect" else readings.labels
     everything = np.arange(len(readings))
     places = everything if labels is None else everything[has_label(labels)]
-    share = given(validation_fraction, _share(len(places), task))
+    share = or_default(validation_fraction, _share(len(places), task))
     training, held_out = np.arange(len(places)), np.arange(0)
     if share:
         classes = None
@@ -184,7 +184,7 @@ def fit_readings(
     )
     data = (data.divided(training, held_out) if share else data).weighted(class_weight)
     if task == "detect":
-        false_alarm = given(false_alarm, max(FALSE_ALARM, 1 / max(len(held_out), 2)))
+        false_alarm = or_default(false_alarm, max(FALSE_ALARM, 1 / max(len(held_out), 2)))
         refuse_shortfall(data, false_alarm)
 
     winner = search(data, settings, run)

@@ -41,7 +41,3 @@ class FitSettings(FinetuneSettings):
     @property
     def for_wires(self) -> bool:
         return bool(self.wired) or self.luts is not None
-
-    @property
-    def always_centred(self) -> bool:
-        return True

@@ -56,7 +56,7 @@ def new_start(data: Examples, settings: FitSettings, run: Run) -> Start:
     if settings.steps:
         edges = levels_of(settings.input_bits), levels_of(settings.bits)
         steps = steps_layer(data.all_inputs.samples, settings.steps, *edges)
-        data = behind(steps, data)
+        data = after_steps(steps, data)
     if not settings.pretrain_epochs:
         return Start(steps, random_layers(data, settings))
     if data.without_labels:
@@ -67,7 +67,7 @@ def new_start(data: Examples, settings: FitSettings, run: Run) -> Start:
     return Start(steps, replace(body, held_out=data.held_out))
 
 
-def behind(steps: TernaryLayer, data: Examples) -> Examples:
+def after_steps(steps: TernaryLayer, data: Examples) -> Examples:
     """`data` as the layer above the `steps` gets it."""
     return data.with_samples(lambda rows: step_outputs(steps, rows), InputFormat())
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from tritbm.layers import FloatLayer
+from tritbm.learn.backprop.losses import ReconstructionError
 from tritbm.learn.checkpoint import History
 from tritbm.learn.examples import Examples, Part
 from tritbm.learn.finetune.finetuning import finetune
-from tritbm.learn.finetune.losses import ReconstructionError
 from tritbm.learn.fit.settings import FitSettings
-from tritbm.learn.fit.starts import Starts, behind, new_start
+from tritbm.learn.fit.starts import Starts, after_steps, new_start
 from tritbm.learn.run import Run
-from tritbm.learn.units import Singles, as_floats, one_hot, softmax
+from tritbm.learn.units import Float32, as_floats, one_hot, softmax
 from tritbm.network import FloatNetwork, Network
 from tritbm.samples import Floats
 
@@ -34,7 +34,10 @@ class Trial:
         start = (starts.of if starts else new_start)(data, settings, run)
         data = replace(data, without_labels=None)
         if start.steps:
-            data, settings = behind(start.steps, data), replace(settings, input_bits=settings.bits)
+            data, settings = (
+                after_steps(start.steps, data),
+                replace(settings, input_bits=settings.bits),
+            )
         self._data, self._settings, self._steps = data, settings, start.steps
         self._body: Network = start.body
         self._curves: History = {name: list(a) for name, a in self._body.curves.items()}
@@ -75,7 +78,7 @@ class Trial:
         )
 
 
-def _class_loss(logits: Singles, part: Part) -> float:
+def _class_loss(logits: Float32, part: Part) -> float:
     """Accuracy is too coarse to choose by, and cross-entropy rests on a few bad misses.
 
     Longer training makes a network too sure of itself well before it makes its answers worse, so

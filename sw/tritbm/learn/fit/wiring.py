@@ -11,9 +11,9 @@ from tritbm import limits
 from tritbm.errors import InputError, parameter
 from tritbm.fixed.wired_size import ROUTABLE_LUTS, wired_luts
 from tritbm.layers import BYTE
-from tritbm.learn.defaults import Length, given
+from tritbm.learn.backprop.distortion import Distortion
+from tritbm.learn.defaults import Length, or_default
 from tritbm.learn.examples import Examples
-from tritbm.learn.finetune.distortion import Distortion
 from tritbm.learn.fit.candidates import candidates, usual_batch_size
 from tritbm.learn.fit.settings import FitSettings
 from tritbm.learn.fit.trial import Trial
@@ -26,6 +26,8 @@ from tritbm.samples import Bytes
 _FAN_IN = 9
 _LENGTH = Length(steps=8000, least_epochs=30, most_epochs=400)
 _RATE, _DECAY = 0.05, 0.02
+# So few wires cannot fit a set in which every image is distorted, so this share is left as it is.
+_UNDISTORTED = 0.4
 _FEWEST_UNITS, _SAMPLES_A_UNIT, _UNITS_AN_OUTPUT = 4, 4, 64
 _TYPICAL_SAMPLES, _WATCHED_SAMPLES = 5000, 1000
 # Pixels are read as single bits if those keep this share of their variance, as in scanned text.
@@ -37,30 +39,31 @@ _WIDE_BITS, _LEAST_WIDE_FAN_IN = 4, 8
 def suits_single_bits(data: Examples, asked: FitSettings) -> bool:
     """A detector must rebuild whole readings, and a user may have asked for wider units."""
     is_plain = not (asked.activation or asked.pretrain_epochs) and np.max(asked.trits or 1) == 1
-    return bool(data.labelled and is_plain and given(asked.bits, 1) == 1)
+    return bool(data.labelled and is_plain and or_default(asked.bits, 1) == 1)
 
 
 def train_single_bits(data: Examples, asked: FitSettings, run: Run) -> tuple[Network, int]:
     """The largest network of one-bit units that fits, and the epochs for which it learnt."""
-    room = given(asked.luts, ROUTABLE_LUTS)
+    room = or_default(asked.luts, ROUTABLE_LUTS)
     bits = _input_bits(data, asked, room)
-    batch_size = given(asked.batch_size, usual_batch_size(len(data.training)))
-    epochs = given(asked.epochs, _LENGTH.epochs(data.training, batch_size))
+    batch_size = or_default(asked.batch_size, usual_batch_size(len(data.training)))
+    epochs = or_default(asked.epochs, _LENGTH.epochs(data.training, batch_size))
     outputs = len(data.classes or data.targets or ())
+    distortion = Distortion.of(data, asked.shift, asked.warp)
 
     def learner(hidden: Sequence[int]) -> WiredLearner:
         for inputs, units in zip([len(bits), *hidden], hidden, strict=False):
             limits.check_layer(inputs, units)
         schedule = WiredSchedule(
             hidden=tuple(hidden),
-            fan_in=given(asked.fan_in, _FAN_IN),
+            fan_in=or_default(asked.fan_in, _FAN_IN),
             # The more classes there are, the fewer of them a unit has anything to say about.
             output_fan_in=math.ceil(hidden[-1] / math.sqrt(outputs)),
             epochs=epochs,
             batch_size=batch_size,
-            learning_rate=given(asked.learning_rate, _RATE),
-            weight_decay=given(asked.weight_decay, _DECAY),
-            distortion=Distortion.of(data, asked),
+            learning_rate=or_default(asked.learning_rate, _RATE),
+            weight_decay=or_default(asked.weight_decay, _DECAY),
+            distortion=distortion and replace(distortion, spared=_UNDISTORTED),
             seed=asked.seed,
         )
         return WiredLearner(data, bits, schedule)
@@ -78,9 +81,12 @@ def train_single_bits(data: Examples, asked: FitSettings, run: Run) -> tuple[Net
 
 def narrowed(data: Examples, asked: FitSettings) -> FitSettings:
     """Settings for ordinary training whose result fits: first fewer wires, then fewer units."""
-    room = given(asked.luts, ROUTABLE_LUTS)
+    room = or_default(asked.luts, ROUTABLE_LUTS)
     wanted = replace(
-        asked, bits=given(asked.bits, _WIDE_BITS), trits=asked.trits or 1, steps=asked.steps or 0
+        asked,
+        bits=or_default(asked.bits, _WIDE_BITS),
+        trits=asked.trits or 1,
+        steps=asked.steps or 0,
     )
     settings = next(iter(candidates(data, wanted).values()))
 
@@ -90,7 +96,7 @@ def narrowed(data: Examples, asked: FitSettings) -> FitSettings:
         trial.train(epochs=0)
         return _luts(trial.network())
 
-    hidden, fan_in = list(settings.hidden or ()), given(asked.fan_in, _LEAST_WIDE_FAN_IN)
+    hidden, fan_in = list(settings.hidden or ()), or_default(asked.fan_in, _LEAST_WIDE_FAN_IN)
     while not asked.hidden and max(hidden) > _FEWEST_UNITS and size(hidden, fan_in) > room:
         hidden = [min(units, max(_FEWEST_UNITS, units * 3 // 4)) for units in hidden]
     if asked.fan_in is None:
@@ -102,7 +108,7 @@ def narrowed(data: Examples, asked: FitSettings) -> FitSettings:
 
 def _input_bits(data: Examples, asked: FitSettings, room: int) -> InputBits:
     samples = data.training.spaced(_TYPICAL_SAMPLES).samples
-    if given(asked.input_bits, 1) != 1:
+    if or_default(asked.input_bits, 1) != 1:
         raise InputError(
             f"one-bit units read single bits. Give each input more of them with "
             f"{parameter('steps')}, or use wider units with {parameter('bits', 2)}."

@@ -11,7 +11,7 @@ from tritbm.learn.examples import Examples
 from tritbm.learn.machine import Update
 from tritbm.learn.rbm.defaults import LayerSchedule, closeness
 from tritbm.learn.rbm.learner import RBMLearner
-from tritbm.learn.units import Singles
+from tritbm.learn.units import Float32
 
 _LITERAL_WEIGHT = 3.0
 _SUM_ON_OWN_ROW = 2.0
@@ -46,7 +46,7 @@ class ConjunctiveLearner(RBMLearner):
         return Update(left * weights, np.zeros_like(update.visible_biases), left * hidden_biases)
 
 
-def _share_out(table: Singles, units: int, rng: np.random.Generator) -> Singles:
+def _share_out(table: Float32, units: int, rng: np.random.Generator) -> Float32:
     """A row of `table` for each unit, like seats by highest averages.
 
     A row's votes are its count squared, so that rows which only noise made get few units.

@@ -6,11 +6,11 @@ import numpy as np
 
 from tritbm.errors import InputError, parameter
 from tritbm.layers import BYTE, UnitKind
-from tritbm.learn.defaults import BATCH_SIZE, WIDEST_TABLE, Length, given, is_yes_no
+from tritbm.learn.defaults import BATCH_SIZE, WIDEST_TABLE, Length, is_yes_no, or_default
 from tritbm.learn.examples import Examples, Part
 from tritbm.learn.rbm.settings import LearningRule, RBMSettings
 from tritbm.learn.rbm.standardising import Standardiser
-from tritbm.learn.units import Singles, as_floats
+from tritbm.learn.units import Float32, as_floats
 from tritbm.samples import Floats
 
 _BRIGHTEST = 200
@@ -127,7 +127,7 @@ def _unbounded_rate(
     return rate * _GAUSSIAN_FACTORS[rule]
 
 
-def _largest_variance(centred: Singles) -> float:
+def _largest_variance(centred: Float32) -> float:
     """The variance of `centred` (N, I) along its first principal axis, by power iteration."""
     axis: Floats = np.random.default_rng(0).standard_normal((centred.shape[1],), np.float32)
     for _ in range(10):
@@ -152,10 +152,10 @@ def layer_schedule(settings: RBMSettings, depth: int, data: Examples) -> LayerSc
     small_table = table and inputs <= WIDEST_TABLE
     # Without named yes/no or categorical columns, wide data is more likely images than a table.
     for_rules = small_table or (data.input_format.has_words and inputs <= _WIDEST_NAMED_TABLE)
-    conjunctive = table and given(settings.conjunctive, for_rules and settings.rule == "cd")
+    conjunctive = table and or_default(settings.conjunctive, for_rules and settings.rule == "cd")
     recipe = _conjunctive(training) if conjunctive else _SMALL_TABLE if small_table else _GENERAL
     units = settings.hidden[depth] if settings.hidden else recipe.units or max(32, 4 * inputs)
-    batch_size = given(settings.batch_size, recipe.batch_size)
+    batch_size = or_default(settings.batch_size, recipe.batch_size)
     if binary:
         rate = recipe.learning_rate * _RATE_FACTORS[settings.rule] * dimming(training)
     else:
@@ -167,14 +167,14 @@ def layer_schedule(settings: RBMSettings, depth: int, data: Examples) -> LayerSc
     return LayerSchedule(
         units=units,
         rule=settings.rule,
-        k=given(settings.k, recipe.k),
-        epochs=given(settings.epochs, recipe.length.epochs(training, batch_size)),
+        k=or_default(settings.k, recipe.k),
+        epochs=or_default(settings.epochs, recipe.length.epochs(training, batch_size)),
         batch_size=batch_size,
-        learning_rate=given(settings.rates[depth], rate),
-        momentum=given(settings.momentum, recipe.momentum),
-        weight_decay=given(settings.weight_decay, recipe.weight_decay),
-        init_scale=given(settings.init_scale, recipe.init_scale),
-        sample_visible=given(settings.sample_visible, draws),
+        learning_rate=or_default(settings.rates[depth], rate),
+        momentum=or_default(settings.momentum, recipe.momentum),
+        weight_decay=or_default(settings.weight_decay, recipe.weight_decay),
+        init_scale=or_default(settings.init_scale, recipe.init_scale),
+        sample_visible=or_default(settings.sample_visible, draws),
         conjunctive=conjunctive,
         sparsity=settings.sparsity if hidden.binary else None,
         sparsity_cost=settings.sparsity_cost,

@@ -8,7 +8,7 @@ from tritbm.learn.machine import Activity, Gibbs, Machine, Update, contrast, reb
 from tritbm.learn.optimisers import Momentum
 from tritbm.learn.rbm.defaults import LayerSchedule
 from tritbm.learn.rbm.standardising import Standardiser
-from tritbm.learn.units import Singles, as_floats, one_hot
+from tritbm.learn.units import Float32, as_floats, one_hot
 from tritbm.network import FloatNetwork
 
 
@@ -58,14 +58,14 @@ class RBMLearner:
     def network(self) -> FloatNetwork:
         return FloatNetwork((self.layer(),))
 
-    def visible_states(self, batch: Part) -> Singles:
+    def visible_states(self, batch: Part) -> Float32:
         """The inputs, followed by the label units if there are any, (N, I + C)."""
         inputs = (self._standardiser.apply if self._standardiser else as_floats)(batch.samples)
         if batch.targets is None:
             return inputs
         return np.hstack([inputs, one_hot(batch.targets, self.machine.label_count)])
 
-    def _update(self, visible: Singles, hidden: Activity, rng: np.random.Generator) -> Update:
+    def _update(self, visible: Float32, hidden: Activity, rng: np.random.Generator) -> Update:
         rule, k = self.schedule.rule, self.schedule.k
         if rule == "reba":
             return reba(self.machine, visible, hidden.means, k)

@@ -9,7 +9,7 @@ from tritbm.layers import BYTE, Activation, FloatLayer, UnitKind
 from tritbm.learn.examples import Examples, Part
 from tritbm.learn.rbm.learner import RBMLearner
 from tritbm.learn.rbm.standardising import on_stretched_inputs
-from tritbm.learn.units import Singles
+from tritbm.learn.units import Float32
 from tritbm.samples import row_chunks
 
 
@@ -21,7 +21,7 @@ def features(learner: RBMLearner, data: Examples) -> tuple[Examples, float | Non
     machine = learner.machine
     units, widest = len(machine.hidden_biases), max(machine.weights.shape)
 
-    def means(part: Part, rows: slice) -> Singles:
+    def means(part: Part, rows: slice) -> Float32:
         return machine.up(learner.visible_states(Part(part.samples[rows]))).means
 
     def as_part(part: Part) -> Part:

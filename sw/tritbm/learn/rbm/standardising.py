@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from tritbm.layers import BYTE, FloatLayer
-from tritbm.learn.units import Singles, as_floats
+from tritbm.learn.units import Float32, as_floats
 from tritbm.samples import Bytes, Floats, row_chunks
 
 # An input that hardly ever moves, such as a corner pixel, would be enormous whenever it did.
@@ -17,8 +17,8 @@ _LEAST_SHARE_OF_TYPICAL = 0.2
 class Standardiser:
     """Each input's mean and standard deviation, (I,), on the scale of 0 to 1."""
 
-    means: Singles
-    deviations: Singles
+    means: Float32
+    deviations: Float32
 
     @classmethod
     def of(cls, samples: Bytes) -> Self:
@@ -38,11 +38,11 @@ class Standardiser:
         return cls(layer.visible_biases.astype(np.float32), deviations.astype(np.float32))
 
     @property
-    def reach(self) -> Singles:
+    def reach(self) -> Float32:
         """The whole range from 0 to 1, in each input's deviations."""
         return np.reciprocal(self.deviations)
 
-    def apply(self, samples: Bytes) -> Singles:
+    def apply(self, samples: Bytes) -> Float32:
         values = as_floats(samples)
         values -= self.means
         values /= self.deviations

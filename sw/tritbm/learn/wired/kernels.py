@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.fixed.jit import compile_kernel
-from tritbm.learn.units import Singles
+from tritbm.learn.units import Float32
 
 Sources = NDArray[np.uint32]
 
@@ -21,7 +21,7 @@ _LEAST_VARIANCE = np.float32(0.05)
 
 
 @_kernel
-def compare(values: Singles, inputs: Sources, edges: Singles, bits: Singles) -> None:
+def compare(values: Float32, inputs: Sources, edges: Float32, bits: Float32) -> None:
     """`bits` (B, N) says whether each of the `inputs` (B,) in `values` (N, I) is past its edge."""
     for bit in range(len(bits)):
         source, edge = inputs[bit], edges[bit]
@@ -30,7 +30,7 @@ def compare(values: Singles, inputs: Sources, edges: Singles, bits: Singles) -> 
 
 
 @_kernel
-def add_up(inputs: Singles, sources: Sources, weights: Singles, sums: Singles) -> None:
+def add_up(inputs: Float32, sources: Sources, weights: Float32, sums: Float32) -> None:
     for unit in range(len(sums)):
         total = sums[unit]
         total[:] = 0
@@ -44,13 +44,13 @@ def add_up(inputs: Singles, sources: Sources, weights: Singles, sums: Singles) -
 
 @_kernel
 def fire(
-    sums: Singles,
-    means: Singles,
-    spreads: Singles,
-    biases: Singles,
+    sums: Float32,
+    means: Float32,
+    spreads: Float32,
+    biases: Float32,
     following: np.float32,
     slope: np.float32,
-    outputs: Singles,
+    outputs: Float32,
 ) -> None:
     """Standardise `sums` in place, and give ramps of `slope` about each unit's threshold.
 
@@ -76,53 +76,55 @@ def fire(
 
 @_kernel
 def through_firing(
-    standard: Singles, spreads: Singles, biases: Singles, errors: Singles, by_biases: Singles
+    standard: Float32, spreads: Float32, biases: Float32, gradient: Float32, bias_gradient: Float32
 ) -> None:
-    """Overwrite derivatives by the outputs with derivatives by the sums.
+    """Overwrite the gradient of the outputs with that of the sums.
 
     A step has no slope, so a triangle about the threshold stands in for it.
     """
     count = np.float32(standard.shape[1])
-    for unit in range(len(errors)):
-        row, error, bias = standard[unit], errors[unit], biases[unit]
+    for unit in range(len(gradient)):
+        row, own, bias = standard[unit], gradient[unit], biases[unit]
         total = along = _ZERO
         for n in range(len(row)):
-            passed = error[n] * max(_ONE - abs(row[n] + bias), _ZERO)
-            error[n] = passed
+            passed = own[n] * max(_ONE - abs(row[n] + bias), _ZERO)
+            own[n] = passed
             total += passed
             along += passed * row[n]
-        by_biases[unit] = total
+        bias_gradient[unit] = total
         total, along, gain = total / count, along / count, _ONE / spreads[unit]
         for n in range(len(row)):
-            error[n] = (error[n] - total - row[n] * along) * gain
+            own[n] = (own[n] - total - row[n] * along) * gain
 
 
 @_kernel
-def weight_gradient(inputs: Singles, sources: Sources, errors: Singles, out: Singles) -> None:
-    """For every source, wired or not. Four at a time share each load of the errors."""
+def weight_gradient(inputs: Float32, sources: Sources, gradient: Float32, out: Float32) -> None:
+    """For every source, wired or not. Four at a time share each load of the gradient."""
     last = sources.shape[1] - 1
-    for unit in range(len(errors)):
-        error = errors[unit]
+    for unit in range(len(gradient)):
+        own = gradient[unit]
         for k0 in range(0, last + 1, 4):
             k1, k2, k3 = min(k0 + 1, last), min(k0 + 2, last), min(k0 + 3, last)
             row0, row1 = inputs[sources[unit, k0]], inputs[sources[unit, k1]]
             row2, row3 = inputs[sources[unit, k2]], inputs[sources[unit, k3]]
             sum0 = sum1 = sum2 = sum3 = _ZERO
-            for n in range(len(error)):
-                sum0 += row0[n] * error[n]
-                sum1 += row1[n] * error[n]
-                sum2 += row2[n] * error[n]
-                sum3 += row3[n] * error[n]
+            for n in range(len(own)):
+                sum0 += row0[n] * own[n]
+                sum1 += row1[n] * own[n]
+                sum2 += row2[n] * own[n]
+                sum3 += row3[n] * own[n]
             out[unit, k0], out[unit, k1], out[unit, k2], out[unit, k3] = sum0, sum1, sum2, sum3
 
 
 @_kernel
-def add_back(errors: Singles, sources: Sources, weights: Singles, by_inputs: Singles) -> None:
-    for unit in range(len(errors)):
-        error = errors[unit]
+def add_back(
+    gradient: Float32, sources: Sources, weights: Float32, input_gradient: Float32
+) -> None:
+    for unit in range(len(gradient)):
+        own = gradient[unit]
         for k in range(weights.shape[1]):
             weight = weights[unit, k]
             if weight != 0:
-                row = by_inputs[sources[unit, k]]
-                for n in range(len(error)):
-                    row[n] += weight * error[n]
+                row = input_gradient[sources[unit, k]]
+                for n in range(len(own)):
+                    row[n] += weight * own[n]

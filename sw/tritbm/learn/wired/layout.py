@@ -11,7 +11,8 @@ import numpy as np
 
 from tritbm.encoding import InputFormat
 from tritbm.layers import BYTE, Levels, TernaryLayer
-from tritbm.learn.units import Singles
+from tritbm.learn.backprop.layers import Step, TrainableLayer
+from tritbm.learn.units import Float32
 from tritbm.learn.wired import kernels
 from tritbm.learn.wired.kernels import Sources
 from tritbm.samples import Bytes, Floats
@@ -25,7 +26,7 @@ _LEAST_REACH = 24
 
 
 @dataclass(frozen=True, eq=False)
-class InputBits:
+class InputBits(TrainableLayer):
     """Bit `b` is on when the byte of input `inputs[b]` reaches `first_bytes[b]`."""
 
     input_count: int
@@ -56,12 +57,15 @@ class InputBits:
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def of(self, values: Singles) -> Singles:
+    def of(self, values: Float32) -> Float32:
         """Values (N, I) from 0 to 1, to bits (B, N)."""
         bits = np.empty((len(self), len(values)), np.float32)
         edges = ((self.first_bytes - 0.5) / BYTE.top).astype(np.float32)
         kernels.compare(values, self.inputs, edges, bits)
         return bits
+
+    def forward(self, inputs: Float32, step: Step) -> Float32:
+        return self.of(inputs).T
 
     def layers(self) -> list[TernaryLayer]:
         """A layer of steps, unless the bits are just those that a narrow first layer reads."""

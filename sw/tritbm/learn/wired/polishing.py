@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from tritbm.layers import TernaryLayer
-from tritbm.learn.units import Singles, softmax
+from tritbm.learn.units import Float32, softmax
 from tritbm.learn.wired.kernels import Sources
 from tritbm.samples import Floats, Integers
 
-# Samples with less doubt of their class than this say little, so a few stand in for the many.
-_DOUBT = 0.05
+# Samples whose class is missed with less probability say little, so a few stand in for the many.
+_SURE_ERROR = 0.05
 # A move must lower the summed loss by this many nats, which few that only fit noise do.
 _LEAST_GAIN = 2.0
 # Label smoothing leaves the outputs too flat. Of these gains, the likeliest is taken, and softened.
@@ -31,7 +31,7 @@ class Evidence:
 
     bits: NDArray[np.bool_]
     labels: Integers
-    weights: Singles
+    weights: Float32
 
 
 def polished(
@@ -48,7 +48,7 @@ def polished(
     counts = np.vstack([fired(block, units).T @ votes for block in blocks])
     gain, offsets = _calibrated(counts, outputs.biases / scale, scale, evidence)
     chances = softmax(gain * (counts + offsets))
-    shares = ((1 - chances[np.arange(len(chances)), evidence.labels]) / _DOUBT).clip(max=1)
+    shares = ((1 - chances[np.arange(len(chances)), evidence.labels]) / _SURE_ERROR).clip(max=1)
     kept = np.flatnonzero(rng.random(len(shares)) < shares)
     bits, labels = evidence.bits.take(kept, axis=1), evidence.labels[kept]
     chances, weights = chances.T.take(kept, axis=1), evidence.weights[kept] / shares[kept]
@@ -71,7 +71,7 @@ def polished(
     )
 
 
-def best_move(rows: Singles, wires: Singles, threshold: int, costs: Singles) -> tuple[Singles, int]:
+def best_move(rows: Float32, wires: Float32, threshold: int, costs: Float32) -> tuple[Float32, int]:
     """The wires (K,) and threshold, one move away, that fire on the least of the `costs` (N,).
 
     `rows` (K, N) are the bits that the unit may read.
@@ -103,8 +103,8 @@ def fired(bits: NDArray[np.bool_], units: TernaryLayer) -> NDArray[np.bool_]:
 
 
 def _calibrated(
-    counts: Singles, offsets: Floats, scale: float, evidence: Evidence
-) -> tuple[np.float32, Singles]:
+    counts: Float32, offsets: Floats, scale: float, evidence: Evidence
+) -> tuple[np.float32, Float32]:
     """The gain, and the whole offsets (C,), that turn `counts` (N, C) into likely logits."""
     samples, weights, fitted = np.arange(len(counts)), evidence.weights, offsets.astype(np.float32)
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from tritbm.errors import InputError, parameter
 from tritbm.learn.examples import Examples
-from tritbm.learn.finetune.settings import FinetuneSettings
 from tritbm.learn.kernels import resample
-from tritbm.learn.units import Singles
+from tritbm.learn.units import Float32, as_floats
 from tritbm.samples import Bytes
 
 
@@ -18,18 +17,20 @@ from tritbm.samples import Bytes
 class Distortion:
     """Moves each image by up to `shift` whole pixels each way, and warps it about its centre.
 
-    The warp is the identity matrix with up to `warp` added to, or taken from, each entry.
+    The warp is the identity matrix with up to `warp` added to, or taken from, each entry. The first
+    share of each batch is `spared`.
     """
 
     height: int
     width: int
     shift: int
     warp: float
+    spared: float = 0.0
 
     @classmethod
-    def of(cls, data: Examples, settings: FinetuneSettings) -> Self | None:
-        """What `settings` ask for. Images of unknown size are taken to be square."""
-        if not (settings.shift or settings.warp):
+    def of(cls, data: Examples, shift: int, warp: float) -> Self | None:
+        """None if neither is asked for. Images of unknown size are taken to be square."""
+        if not (shift or warp):
             return None
         size, side = data.input_format.image_size, math.isqrt(data.inputs)
         height, width = (side, side) if size is None else (size.height, size.width)
@@ -39,20 +40,23 @@ class Distortion:
                 f"height and width. Train on an array of shape (N, H, W), or with "
                 f"{parameter('size')}."
             )
-        if settings.shift >= min(height, width):
+        if shift >= min(height, width):
             raise InputError(
-                f"a shift of {settings.shift} moves a {width}x{height} image out of its frame. "
-                "Try 1 or 2."
+                f"a shift of {shift} moves a {width}x{height} image out of its frame. Try 1 or 2."
             )
-        return cls(height, width, settings.shift, settings.warp)
+        return cls(height, width, shift, warp)
 
-    def apply(self, samples: Bytes, rng: np.random.Generator) -> Singles:
+    def apply(self, samples: Bytes, rng: np.random.Generator) -> Float32:
         """Bytes (N, I) to distorted values (N, I) from 0 to 1."""
-        count = len(samples)
+        plain = int(self.spared * len(samples))
+        count = len(samples) - plain
         linear = np.eye(2) + rng.uniform(-self.warp, self.warp, (count, 2, 2))
         centre = np.array([self.height - 1, self.width - 1]) / 2
         moves = rng.integers(-self.shift, self.shift, (count, 2), endpoint=True)
         maps = np.dstack([linear, centre + moves - linear @ centre]).astype(np.float32)
-        images = np.empty((count, self.height, self.width), np.float32)
-        resample(np.ascontiguousarray(samples).reshape(images.shape), maps, images)
-        return images.reshape(count, -1)
+        values = np.empty(samples.shape, np.float32)
+        values[:plain] = as_floats(samples[:plain])
+        shape = count, self.height, self.width
+        images = np.ascontiguousarray(samples[plain:]).reshape(shape)
+        resample(images, maps, values[plain:].reshape(shape))
+        return values
