@@ -13,10 +13,16 @@ class Layout(NamedTuple):
     size: int
 
 
-def lay_out(layers: Sequence[Node], sizes: Sequence[int], keep_input: bool = False) -> Layout:
+def lay_out(
+    layers: Sequence[Node],
+    sizes: Sequence[int],
+    keep_input: bool = False,
+    leads: Sequence[int] = (),
+) -> Layout:
     """`sizes` are the values' own, in any unit, and 0 for one that is kept somewhere else.
 
-    No layer's output overlaps what it reads. With `keep_input`, nothing overlaps the input.
+    No layer's output overlaps what it reads, unless it is the last to read it, and starts its entry
+    in `leads` or more before it. With `keep_input`, nothing overlaps the input.
     """
     last = last_readers(layers) | {len(layers): len(layers)}
     if keep_input:
@@ -29,10 +35,13 @@ def lay_out(layers: Sequence[Node], sizes: Sequence[int], keep_input: bool = Fal
             for other in sorted(offsets, key=offsets.__getitem__):
                 together = other - 1 <= last[value] and value - 1 <= last[other]
                 if together and offsets[other] < at + sizes[value]:
-                    at = max(at, offsets[other] + sizes[other])
+                    follows = leads and last[other] == value - 1
+                    shared = max(sizes[value] - leads[value - 1], 0) if follows else 0
+                    at = max(at, offsets[other] + sizes[other] - shared)
             offsets[value] = at
         size = max(offsets[value] + sizes[value] for value in order)
-        return Layout(tuple(offsets[value] for value in sorted(order)), size)
+        # They were placed from the top down, as each may start a little below the one before.
+        return Layout(tuple(size - offsets[value] - sizes[value] for value in sorted(order)), size)
 
     # Either order can leave a gap that the other does not.
     in_turn = range(len(sizes))
