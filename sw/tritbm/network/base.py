@@ -21,6 +21,7 @@ from tritbm.io.atomic import write_bytes
 from tritbm.layers import BYTE, FloatLayer, LabelUnits, Layer, OutputScale
 from tritbm.layers.geometry import spell_shape
 from tritbm.layers.graph import check_graph, is_dense_chain, require_dense, run_graph
+from tritbm.network.imported_decoder import may_reconstruct, split_at_codes
 from tritbm.network.threshold import FALSE_ALARM, samples_needed, threshold_for
 from tritbm.samples import Bytes, Floats, Integers, OutOfRange, as_bytes, row_chunks
 
@@ -219,12 +220,14 @@ class Network:
         return self._by_chunks(X, [*lower, linear], lambda inputs, _: log_odds(inputs))
 
     def unrolled(self) -> Self:
-        """This network with a decoder: its own, or else its RBMs run backwards."""
+        """This network with a decoder: its own, its RBMs run backwards, or its own upper half."""
         if self.decoder:
             return self
         rbms = [
             a for a in self.layers if isinstance(a, FloatLayer) and a.visible_biases is not None
         ]
+        if not rbms and may_reconstruct(self):
+            return replace(self, **split_at_codes(self))
         if len(rbms) < len(self.layers) or self.task != "features":
             raise InputError(
                 "this model has no decoder, so it cannot reconstruct its input. Make an "
@@ -270,14 +273,19 @@ class Network:
             threshold = threshold_for(scores, false_alarm, self.far_out_score)
         return replace(network, threshold=threshold)
 
+    @property
+    def _round_trip(self) -> tuple[Layer, ...]:
+        unrolled = self.unrolled()
+        return unrolled.layers + unrolled.decoder
+
     def reconstruct(self, X: Any) -> Floats:
         """The input after a trip to the last layer and back, in floating point, (N, I)."""
-        chain = self.layers + self.unrolled().decoder
+        chain = self._round_trip
         return self._by_chunks(X, chain, lambda outputs, _: outputs)
 
     def reconstruction_error(self, X: Any) -> float:
         """The mean of `(reconstruct(X) − X)²` over all samples and inputs, with X in 0…1."""
-        chain = self.layers + self.unrolled().decoder
+        chain = self._round_trip
 
         def mean_errors(outputs: Floats, rows: NDArray[Any]) -> Floats:
             wanted = BYTE.values(rows) if rows.dtype == np.uint8 else rows
@@ -286,8 +294,18 @@ class Network:
         return float(self._by_chunks(X, chain, mean_errors).mean())
 
     def anomaly_scores(self, X: Any) -> Integers:
-        """`Σ (reconstruction − input)²` over each sample's bytes, (N,). Higher is more unusual."""
-        chain = self.layers + self.unrolled().decoder
+        """`Σ (reconstruction − input)²` over each sample's bytes, (N,). Higher is more unusual.
+
+        A network that takes raw numbers has no bytes, and counts in 255ths of those numbers.
+        """
+        chain = self._round_trip
+
+        def raw_score(outputs: Floats, rows: NDArray[Any]) -> Integers:
+            errors = np.square(BYTE.top * (outputs - self.input_values(rows))).sum(axis=1)
+            return np.asarray(np.rint(errors.clip(max=2.0**62)), np.int64)
+
+        if self.input_format.raw:
+            return self._by_chunks(X, chain, raw_score)
 
         def score(outputs: Floats, rows: Bytes) -> Integers:
             return reference.anomaly_scores(as_bytes(outputs, "clip"), rows, self.far_out_score)

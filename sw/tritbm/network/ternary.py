@@ -125,6 +125,8 @@ class TernaryNetwork(Network):
         return self.transform_fixed(X)
 
     def anomaly_scores(self, X: Any) -> Integers:
+        if not self.decoder:
+            return self.unrolled().anomaly_scores(X)
         if not self._decodes_in_fixed_point:
             return super().anomaly_scores(X)
         samples = self.to_bytes(X)
