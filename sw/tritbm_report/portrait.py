@@ -55,8 +55,8 @@ class Portrait:
         if isinstance(model, TernaryNetwork) and not prune:
             return replace(found, ternary=model)
         calibration = None
-        if samples is not None and not isinstance(model, TernaryNetwork):
-            calibration = None if is_rbm_stack(model) and not needs_ranges(model) else samples
+        if not is_rbm_stack(model) or needs_ranges(model):
+            calibration = samples
         try:
             return replace(found, ternary=compress_samples(model, calibration, prune))
         except InputError as error:
