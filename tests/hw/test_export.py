@@ -67,7 +67,7 @@ def test_the_manifest_describes_the_ports_and_lists_wires_that_exist(exported):
     assert (manifest["model_sha256"], manifest["classes"]) == (NETWORK.sha256, [0, 1, 2])
 
     top = re.search(r"^module first\(.*?^endmodule", exported.files[0].read_text(), re.S | re.M)[0]
-    wires = set(re.findall(r"wire (?:signed )?(?:\[\d+:0\] )?(\w+);", top))
+    wires = set(re.findall(r"wire (?:signed )?(?:\[\d+:0\] )?(\w+) =", top))
     for layer in manifest["layers"]:
         for probe in layer["probes"].values():
             assert wires >= set(probe if isinstance(probe, list) else [probe])
@@ -107,7 +107,7 @@ def large_rom():
 )
 def test_a_784_by_500_rom_becomes_block_ram(large_rom, tmp_path, synthesis, cell, least):
     (tmp_path / "core.v").write_text(large_rom)
-    top = "tritbm_core.layer0.rom"
+    top = "tritbm_core__layer0__rom"
     script = f"{synthesis} -top {top} -run :map_ffram; tee -o cells.json stat -json"
     YOSYS.run(["-q", "-p", script, "core.v"], tmp_path)
     cells = json.loads((tmp_path / "cells.json").read_text())["design"]["num_cells_by_type"]

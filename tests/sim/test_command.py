@@ -51,8 +51,8 @@ def only_programs(tmp_path, monkeypatch):
 
 def flip_a_code_of_input_4(core):
     text = core.files[0].read_text()
-    row = re.search(r"codes_0\[4\] = 6'h(\w+);", text)
-    core.files[0].write_text(text.replace(row[0], f"codes_0[4] = 6'h{int(row[1], 16) ^ 1:02x};"))
+    row = re.search(r"ROW\(3'd4, 6'h(\w+)\)", text)
+    core.files[0].write_text(text.replace(row[0], f"ROW(3'd4, 6'h{int(row[1], 16) ^ 1:02x})"))
 
 
 @pytest.mark.parametrize("simulator", ["icarus", "verilator"])

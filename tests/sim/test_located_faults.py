@@ -22,6 +22,7 @@ SAMPLES = random_samples(4, 7, density=1)
 SAMPLES[:2, 5] = 0
 # cocotbext-axi offers its first beat a cycle after the reset.
 FIRST_BEAT = {"amaranth": 0, "icarus": 1, "verilator": 0}
+VALID = "output_queue__m_axis_tvalid"
 
 every_simulator = pytest.mark.parametrize("simulator", FIRST_BEAT)
 
@@ -74,8 +75,8 @@ def test_a_sound_core_that_loads_its_weights_passes_and_is_timed(simulator, tmp_
 def test_a_crc_with_one_bit_that_restarts_a_cycle_late_is_caught(simulator, tmp_path):
     core = export(NETWORK, fold(NETWORK, (2, 2, 2, True), (3,), in_bytes=4), tmp_path)
     verilog = core.files[0].read_text()
-    assert "start ? 32'd4294967295" in verilog
-    stale = verilog.replace("start ? 32'd4294967295", "start ? (crc_reg | 32'hfffffffe)")
+    assert "start ? 32'hffffffff" in verilog
+    stale = verilog.replace("start ? 32'hffffffff", "start ? (crc_reg | 32'hfffffffe)")
     core.files[0].write_text(stale)
     failure = quick_verify(core, simulator, tmp_path).failure
     assert (failure.episode, failure.mismatch.check) == (
@@ -120,10 +121,10 @@ def test_a_late_beat_is_located(simulator, tmp_path):
     # The third answer waits for one cycle, which the protocol allows and the timing does not.
     core = edit_top_module(
         export(NETWORK, DESIGN, tmp_path),
-        ("m_axis_tvalid = m_axis__tvalid", "m_axis_tvalid = m_axis__tvalid && offered != 2"),
-        (".m_axis__tready(m_axis_tready)", ".m_axis__tready(m_axis_tready && offered != 2)"),
-        ("  input clk;", "  input clk;\n  reg [7:0] offered = 0;"),
-        add="always @(posedge clk) offered <= offered + m_axis__tvalid;",
+        (f"= {VALID};", f"= {VALID} && offered != 2;"),
+        (".m_axis_tready(m_axis_tready)", ".m_axis_tready(m_axis_tready && offered != 2)"),
+        ("\n);", "\n);\n  reg [7:0] offered = 0;"),
+        add=f"always @(posedge clk) offered <= offered + {VALID};",
     )
     found = quick_verify(core, simulator, tmp_path).failure.mismatch
     due = FIRST_BEAT[simulator] + schedule(DESIGN, SAMPLES).first_out[2]
@@ -139,7 +140,7 @@ def test_a_beat_later_than_the_timing_model_is_located_on_amaranth(tmp_path, mon
 
 
 def test_an_x_on_a_port_fails_even_while_nothing_is_valid(tmp_path):
-    unknown = ("m_axis_tlast = m_axis__tlast", "m_axis_tlast = m_axis__tvalid ? 1'b1 : 1'bx")
+    unknown = ("m_axis_tlast = 1'b1", f"m_axis_tlast = {VALID} ? 1'b1 : 1'bx")
     core = edit_top_module(export(NETWORK, DESIGN, tmp_path), unknown)
     failure = quick_verify(core, "icarus", tmp_path).failure
     assert (failure.mismatch.check, failure.mismatch.cycle) == (Check.UNKNOWN, 0)

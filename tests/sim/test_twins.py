@@ -55,20 +55,14 @@ SABOTAGE = [
 
 
 def with_assignments(verilog):
-    """Gives each wire in SABOTAGE an `assign`, where a submodule drove it directly."""
-    top, end, rest = verilog.partition("endmodule")
-    for wire in sorted({wire for wire, *_ in SABOTAGE}):
-        if f"assign {wire} =" not in top:
-            declared = re.search(rf"  wire .*\b{wire};", top)[0]
-            top = top.replace(declared, f"{declared}\n{declared.replace(wire, 'sound_' + wire)}")
-            top = top.replace(f"({wire})", f"(sound_{wire})") + f"  assign {wire} = sound_{wire};\n"
-    return top + end + rest
+    """Gives each probe an `assign` of its own."""
+    return re.sub(r"(?m)^(  wire .*\b(layer0_\w+)) = ", r"\1;\n  assign \2 = ", verilog)
 
 
 def sabotage(verilog, wire, change):
-    found = re.search(rf"^  assign {wire} = (.*);$", verilog, re.MULTILINE)
-    line = verilog.count("\n", 0, found.start())
-    return Mutant("control", "sabotage", "", line, found[0], change.format(f"({found[1]})"))
+    found = re.search(rf"^  assign {wire} = ([^;]*);", verilog, re.MULTILINE)
+    changed = change.format(f"({found[1]})")
+    return Mutant("control", "sabotage", "", found.start(1), found[1], changed, wire)
 
 
 class Campaign:

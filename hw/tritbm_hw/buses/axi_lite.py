@@ -39,7 +39,7 @@ class AxiLiteFront(wiring.Component):
     Reads and writes take turns, so neither waits for a master that leaves the other half done.
     """
 
-    prefix = "s_axi"
+    prefix, bus_signature = "s_axi", AXI_LITE
 
     def __init__(self) -> None:
         super().__init__({"bus": In(AXI_LITE), "access": Out(ACCESS)})
@@ -47,7 +47,8 @@ class AxiLiteFront(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         bus, access = self.bus, self.access
-        write_index, read_index = Signal(INDEX_BITS), Signal(INDEX_BITS)
+        write_index = Signal(INDEX_BITS)
+        read_index = Signal(INDEX_BITS)
         written = Cat(access.write_data, access.strobes)
         has_address = _hold(m, "aw", bus.awvalid, bus.awready, bus.awaddr[2:], write_index)
         has_data = _hold(m, "w", bus.wvalid, bus.wready, Cat(bus.wdata, bus.wstrb), written)

@@ -4,7 +4,7 @@ import zlib
 
 from amaranth import Module, ResetInserter
 from amaranth.lib import wiring
-from amaranth.lib.wiring import Out, connect, flipped
+from amaranth.lib.wiring import In, Out, connect, flipped
 
 from tritbm.errors import InputError, parameter
 from tritbm.network import TernaryNetwork
@@ -24,6 +24,11 @@ def check_bus(bus: str) -> None:
     if bus not in BUSES:
         choices = " or ".join(parameter("bus", name) for name in BUSES)
         raise InputError(f"there is no bus called {bus!r}. Use {choices}.")
+
+
+def bus_ports(bus: str) -> wiring.Signature:
+    """The ports of a core on `bus`, but for the clock and the reset."""
+    return wiring.Signature({BUSES[bus].prefix: In(BUSES[bus].bus_signature), "irq": Out(1)})
 
 
 def core_tag(network: TernaryNetwork, design: Design) -> int:
@@ -56,7 +61,7 @@ class Peripheral(wiring.Component):
     >>> from tritbm_hw.verilog import component_verilog
     >>> network = TernaryNetwork([TernaryLayer([[1], [-1]], scales=[2.0], biases=[0.0])])
     >>> peripheral = Accelerator(network).peripheral("wishbone")
-    >>> "output wb_ack;" in component_verilog(peripheral, "my_peripheral")
+    >>> "output wire wb_ack" in component_verilog(peripheral, "my_peripheral")
     True
     """
 
@@ -68,7 +73,7 @@ class Peripheral(wiring.Component):
             self._core = ResetInserter(reset)(Core(design))
         else:
             self._core = ExportedCore(design, module, reset)
-        super().__init__({self._front.prefix: self._front.signature.members["bus"], "irq": Out(1)})
+        super().__init__(bus_ports(bus))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

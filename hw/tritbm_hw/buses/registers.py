@@ -51,14 +51,16 @@ class Registers(wiring.Component):
         self._writer = SampleWriter(design.inputs, design.in_bytes)
         self._reader = ResultReader(design.outputs, design.out_bytes)
         self._image = ImageWriter() if design.loads_weights else None
-        self._fault, self._enabled = Signal(name="fault"), Signal(len(StatusBit), name="enabled")
+        self._fault = Signal(name="fault")
+        self._enabled = Signal(len(StatusBit), name="enabled")
         self._status = Signal(len(StatusBit), name="status")
         core = In(core_ports(design))
         super().__init__({"access": In(ACCESS), "core": core, "core_reset": Out(1), "irq": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        access, served = self.access, Signal()
+        access = self.access
+        served = Signal()
         self._join_core(m)
         bits = self._status_bits()
         m.d.comb += self._status.eq(Cat(bits.get(bit, Const(0, 1)) for bit in StatusBit))

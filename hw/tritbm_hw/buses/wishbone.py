@@ -25,7 +25,7 @@ WISHBONE = wiring.Signature(
 class WishboneFront(wiring.Component):
     """Classic cycles. One that its master gives up still takes effect, but gets no `ack`."""
 
-    prefix = "wb"
+    prefix, bus_signature = "wb", WISHBONE
 
     def __init__(self) -> None:
         super().__init__({"bus": In(WISHBONE), "access": Out(ACCESS)})
@@ -33,7 +33,9 @@ class WishboneFront(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         bus, access = self.bus, self.access
-        asked, awaited, answered = bus.cyc & bus.stb, Signal(), Signal()
+        asked = bus.cyc & bus.stb
+        awaited = Signal()
+        answered = Signal()
         m.d.comb += bus.ack.eq(answered & asked)
         m.d.sync += [awaited.eq(awaited & asked), answered.eq(access.done & awaited & asked)]
         with m.If(access.valid):

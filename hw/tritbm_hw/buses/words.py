@@ -34,9 +34,11 @@ class SampleWriter(wiring.Component):
         m = Module()
         port, length, beat_bytes = self.o, self._length, self._beat_bytes
         padded = beat_bytes * ceil(length / beat_bytes)
-        word, held = Signal.like(self.i.payload, reset_less=True), Signal(WORD_BYTES)
+        word = Signal.like(self.i.payload, reset_less=True)
+        held = Signal(WORD_BYTES)
         beat = Signal.like(port.tdata, reset_less=True)
-        place, lane = Signal(range(padded)), Signal(range(beat_bytes))
+        place = Signal(range(padded))
+        lane = Signal(range(beat_bytes))
         padding = place >= length
 
         m.d.comb += [
@@ -79,7 +81,8 @@ class ResultReader(wiring.Component):
         m = Module()
         port, length = self.i, self._length
         padded = WORD_BYTES * ceil(length / WORD_BYTES)
-        place, lane = Signal(range(padded)), Signal(range(self._beat_bytes))
+        place = Signal(range(padded))
+        lane = Signal(range(self._beat_bytes))
         padding = place >= length
         beat_ends = (lane == self._beat_bytes - 1) | (place == length - 1)
         byte = Mux(padding, 0, port.tdata.word_select(lane, 8))
@@ -114,7 +117,8 @@ class ImageWriter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        port, recent = self.o, Signal(_VERDICT_CYCLES)
+        port = self.o
+        recent = Signal(_VERDICT_CYCLES)
         m.d.comb += [
             self.i.ready.eq(~port.tvalid),
             self.busy.eq(self.unfinished | port.tvalid | recent.any()),

@@ -15,11 +15,20 @@ from tritbm.network import TernaryNetwork
 from tritbm_hw.buses.driver import driver_sources
 from tritbm_hw.core import Core
 from tritbm_hw.design import Design, core_plan
+from tritbm_hw.export.comments import opening_comment
 from tritbm_hw.export.manifest import GENERATOR, MANIFEST, describe, listed_files
 from tritbm_hw.export.wrapper import BARE, Wrapper
 from tritbm_hw.kinds import DEFAULT_KIND, core_kind
 from tritbm_hw.reloading import describe_shape
-from tritbm_hw.verilog import DEFAULT_NAME, HEADER, check_name, component_verilog, verilog
+from tritbm_hw.verilog import (
+    DEFAULT_NAME,
+    HEADER,
+    check_name,
+    code_lines,
+    modules_verilog,
+    verilog,
+    verilog_file,
+)
 
 __all__ = [
     "Export",
@@ -110,9 +119,9 @@ class Export:
 
 
 def core_verilog(design: Design, name: str, wrapper: Wrapper) -> str:
-    """The end of the export `name`'s Verilog, which is all of it if there is no wrapper."""
+    """The modules with which the export `name`'s Verilog ends: all, if there is no wrapper."""
     check_name(name)
-    return component_verilog(Core(design), wrapper.core_module(name))
+    return modules_verilog(Core(design), wrapper.core_module(name))
 
 
 def export_files(
@@ -128,7 +137,8 @@ def export_files(
     if wrapper.bus:
         files |= driver_sources(network, design, name)
     text = wrapper.verilog(network, design, name) + core_verilog(design, name, wrapper)
-    files[manifest["files"][0]] = text.encode()
+    comment = opening_comment(manifest, design.settings(), wrapper.ports(design))
+    files[manifest["files"][0]] = verilog_file(text, comment).encode()
     if design.loads_weights:
         files[manifest["weights"]["file"]] = design.weight_image()
     return {**files, MANIFEST: json.dumps(manifest, indent=2).encode() + b"\n"}
@@ -244,6 +254,7 @@ def _check_files(found: Export) -> None:
 
 def _check_wrapper(found: Export, network: TernaryNetwork) -> None:
     """Simulations drive the core's own ports, so they would miss a change outside those."""
-    ours = found.wrapper.verilog(network, found.design, found.top)
-    if not _starts_with(found.files[0], ours):
+    ours = code_lines(found.wrapper.verilog(network, found.design, found.top))
+    theirs = code_lines(found.files[0].read_text(errors="replace")) if ours else {}
+    if [*ours.values()] != [*theirs.values()][: len(ours)]:
         raise InputError(f"the wrapper around the core in {found.files[0].name} has been changed")

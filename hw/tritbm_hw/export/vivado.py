@@ -15,8 +15,8 @@ def add_attributes(verilog: str, module: str, ports: Sequence[str], reset: str) 
         return "".join(lines) + declaration[0]
 
     start = verilog.index(f"module {module}(")
-    end = verilog.index("endmodule", start)
-    marked = re.sub(r"(?m)^  (?:input|output) (?:\[.*\] )?(\w+);", mark, verilog[start:end])
+    end = verilog.index(");", start)
+    marked = re.sub(r"(?m)^  (?:input |output) wire (?:\[.*\] )?(\w+)", mark, verilog[start:end])
     return verilog[:start] + marked + verilog[end:]
 
 

@@ -1,7 +1,7 @@
 """What an export may put around its core: a bus, an active-low reset, and Vivado's attributes."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from amaranth import ClockDomain, Module
 from amaranth.lib import wiring
@@ -10,12 +10,18 @@ from amaranth.lib.wiring import In
 from tritbm.errors import InputError, parameter
 from tritbm.network import TernaryNetwork
 from tritbm_hw.buses.driver import driver_files
-from tritbm_hw.buses.peripheral import Peripheral, check_bus, core_tag
+from tritbm_hw.buses.peripheral import Peripheral, bus_ports, check_bus, core_tag
 from tritbm_hw.buses.register_map import ADDRESS_BITS, Register, StatusBit
-from tritbm_hw.core import ExportedCore
+from tritbm_hw.core import ExportedCore, core_ports
 from tritbm_hw.design import Design
 from tritbm_hw.export.vivado import add_attributes
-from tritbm_hw.verilog import component_verilog
+from tritbm_hw.verilog import modules_verilog
+
+
+class TopPort(NamedTuple):
+    name: str
+    is_input: bool
+    width: int
 
 
 @dataclass(frozen=True)
@@ -50,8 +56,16 @@ class Wrapper:
     def driver_files(self, name: str) -> list[str]:
         return driver_files(name) if self.bus else []
 
+    def ports(self, design: Design) -> list[TopPort]:
+        """Those of the top module, in order."""
+        signature = bus_ports(self.bus) if self.bus else core_ports(design)
+        ports = [TopPort("clk", True, 1), TopPort(self.reset, True, 1)]
+        for path, member, signal in signature.flatten(signature.create()):
+            ports.append(TopPort("_".join(path), member.flow == In, len(signal)))
+        return ports
+
     def verilog(self, network: TernaryNetwork, design: Design, name: str) -> str:
-        """All that comes before the core in the file."""
+        """The modules that come before the core in the file."""
         if not self:
             return ""
         module = self.core_module(name)
@@ -61,9 +75,8 @@ class Wrapper:
             )
         else:
             inner = ExportedCore(design, module)
-        top = _Top(inner, self.reset)
-        text = component_verilog(top, name)
-        ports = ["_".join(path) for path, _, _ in top.signature.flatten(top)]
+        text = modules_verilog(_Top(inner, self.reset), name)
+        ports = [port.name for port in self.ports(design)]
         if name in ports:
             raise InputError(f"{name!r} cannot name a module that has such a port. Choose another.")
         return add_attributes(text, name, ports, self.reset) if self.vivado else text

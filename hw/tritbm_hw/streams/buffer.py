@@ -32,7 +32,8 @@ class SampleBuffer(wiring.Component):
             shape=shape, depth=words * slots, init=[], attrs={"no_rw_check": 1}
         )
         self.claimed = Signal(range(slots + 1))
-        self.write_slot, self.read_slot = Signal(range(slots)), Signal(range(slots))
+        self.write_slot = Signal(range(slots))
+        self.read_slot = Signal(range(slots))
         self.write_address = Signal(range(words * slots))
         self.read_address = Signal(range(words * slots))
         self.replay = Signal(range(replays))
@@ -86,7 +87,8 @@ class SampleBuffer(wiring.Component):
             port.en.eq(~self.o.valid | self.o.ready),
             self.o.p.data.eq(port.data),
         ]
-        word_last, word_error = Signal(reset_less=True), Signal(reset_less=True)
+        word_last = Signal(reset_less=True)
+        word_error = Signal(reset_less=True)
         m.d.comb += [self.o.p.last.eq(word_last), self.o.p.error.eq(word_error)]
         with m.If(port.en):
             m.d.sync += [

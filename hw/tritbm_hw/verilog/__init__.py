@@ -75,6 +75,12 @@ def modules_verilog(component: wiring.Component, name: str) -> str:
         return "".join(map(module_text, make_scopes(netlist)))
 
 
+def code_lines(text: str) -> dict[int, str]:
+    """The lines that are more than a comment, by number, and without the spaces around them."""
+    stripped = enumerate(map(str.strip, text.split("\n")), start=1)
+    return {number: line for number, line in stripped if line and not line.startswith("//")}
+
+
 @contextmanager
 def _no_collection() -> Iterator[None]:
     """A large netlist is millions of live objects, and scanning them takes a third of the time."""

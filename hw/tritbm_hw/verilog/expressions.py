@@ -10,7 +10,7 @@ _LONGEST_INLINE = 72
 
 
 class Expressions:
-    """Gives each cell of `scope` an assignment, or else keeps its text for the one that reads it."""
+    """Gives each cell of `scope` an assignment, or keeps its text for the one that reads it."""
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
@@ -57,7 +57,8 @@ class Expressions:
     def _operand(self, bits: Bits, brackets: str = "()", bare: str = "~") -> str:
         """`bits`, in `brackets` if they are an operator's other than `bare`."""
         text, number = self.value(bits), bits[0] >> PLACE_BITS
-        if text is self._texts.get(number) and self.scope.netlist.cells[number].op != bare:
+        op = self.scope.netlist.cells[number].op if text is self._texts.get(number) else bare
+        if op not in (bare, "lut"):
             return f"{brackets[0]}{text}{brackets[1]}"
         return text
 

@@ -151,7 +151,9 @@ class _Lowering:
                 read = Read(cells[cell.memory], cell.clk_edge, ports)
                 keep("read", cell.width, (cell.clk,), (cell.en,), cell.addr or (0,), detail=read)
             case _nir.AsyncReadPort():
-                keep("read", cell.width, (), (1,), cell.addr or (0,), detail=Read(cells[cell.memory]))
+                keep(
+                    "read", cell.width, (), (1,), cell.addr or (0,), detail=Read(cells[cell.memory])
+                )
             case _nir.Instance() if not cell.ports_io:
                 fields = cell.parameters, cell.attributes, list(cell.ports_i)
                 instance = Instance(cell.type, identifier(cell.name), *fields, {})
@@ -186,7 +188,11 @@ class _Lowering:
     def _part(self, cell: Any) -> Bits:
         module, value, offset = cell.module_idx, tuple(cell.value), tuple(cell.offset)
         if (cell.width, cell.stride, len(value)) == (1, 1, 1 << len(offset)) and is_constant(value):
-            return self.add(module, "lut", 1, offset, detail=number_of(value)).bits if offset else value
+            return (
+                self.add(module, "lut", 1, offset, detail=number_of(value)).bits
+                if offset
+                else value
+            )
         doublings = (cell.stride & -cell.stride).bit_length() - 1
         if (odd := cell.stride >> doublings) > 1:
             offset += constant(0, odd.bit_length())
@@ -230,7 +236,9 @@ class _Lowering:
                 if match == 1:
                     value = chosen
                 elif chosen != value:
-                    value = self.add(module, "mux", len(value), self._match(match), chosen, value).bits
+                    value = self.add(
+                        module, "mux", len(value), self._match(match), chosen, value
+                    ).bits
         return value
 
     def _match(self, net: int) -> Bits:

@@ -11,8 +11,8 @@ from tritbm_hw.verilog.syntax import attributes, literal, vector
 # Yosys reads an `initial` block in quadratic time, and Quartus stops a loop at 5,000 turns.
 _WORDS_A_LOOP = 256
 
-# Diamond ignores `initial` assignments and Quartus crawls over them, so a ROM is a `case`. But Yosys
-# would round that up to a power of two of rows, and so spend more block RAMs.
+# Diamond ignores `initial` assignments and Quartus crawls over them, so a ROM is a `case`. But
+# Yosys would round that up to a power of two of rows, and so spend more block RAMs.
 _ROM = """\
 // The ROM {name}, of {depth:,} rows. It is a case statement, but for Yosys, which makes a smaller
 // memory of an array.

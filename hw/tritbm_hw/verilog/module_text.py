@@ -69,7 +69,7 @@ def _head(scope: Scope) -> str:
         lines.append('(* keep_hierarchy = "yes" *)')
     ports = list(_top_ports(scope) if is_top else _inner_ports(scope))
     listed = "\n".join(ports).removesuffix(",")
-    return "\n".join([*lines, f"module {scope.name} (", listed, ");"])
+    return "\n".join([*lines, f"module {scope.name}(", listed, ");"])
 
 
 def _top_ports(scope: Scope) -> Iterator[str]:

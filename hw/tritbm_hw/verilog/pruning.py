@@ -72,9 +72,13 @@ def _folded(cell: Cell) -> Bits | None:
             return tuple(value)
         case "*", value, factor if factor == constant(1, cell.width):
             return tuple(value)
+        case "*", *factors if not all(map(any, factors)):
+            return constant(0, cell.width)
         case op, left, right if op[1:] in _ORDERS and op[0] in "us":
             (least, most), (other_least, other_most) = (_range(b, op[0]) for b in (left, right))
-            answers = {_ORDERS[op[1:]](*pair) for pair in [(least, other_most), (most, other_least)]}
+            answers = {
+                _ORDERS[op[1:]](*pair) for pair in [(least, other_most), (most, other_least)]
+            }
             return (int(answers.pop()),) if len(answers) == 1 else None
         case op, *inputs if op in _ARITHMETIC and all(map(is_constant, inputs)):
             return constant(_ARITHMETIC[op](*map(number_of, inputs)), cell.width)
@@ -130,5 +134,9 @@ def _widen(cell: Cell, place: int) -> None:
 
 
 def _live_inputs(cell: Cell) -> list[Bits]:
-    trimmed = range(_BITWISE.get(cell.op, 0), 3 if cell.op in _BITWISE else _CARRYING.get(cell.op, 0))
-    return [bits[cell.low : cell.high] if n in trimmed else bits for n, bits in enumerate(cell.inputs)]
+    trimmed = range(
+        _BITWISE.get(cell.op, 0), 3 if cell.op in _BITWISE else _CARRYING.get(cell.op, 0)
+    )
+    return [
+        bits[cell.low : cell.high] if n in trimmed else bits for n, bits in enumerate(cell.inputs)
+    ]

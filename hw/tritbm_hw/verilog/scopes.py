@@ -6,13 +6,23 @@ from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
 
-from tritbm_hw.verilog.netlist import Cell, Label, Module, Netlist, Run, is_constant, number_of, runs
+from tritbm_hw.verilog.netlist import (
+    Cell,
+    Label,
+    Module,
+    Netlist,
+    Run,
+    is_constant,
+    number_of,
+    runs,
+)
 from tritbm_hw.verilog.syntax import KEYWORDS, escaped, identifier
 
 _CLOCKING = ("clk", "rst")
 # What a wire that the design leaves unnamed is called, after the name of what it feeds.
 _WORDS = {"+": "add", "-": "sub", "*": "mul", "&": "and", "|": "or", "^": "xor", "~": "not"}
 _WORDS |= {"<<": "shift", "u>>": "shift", "s>>": "shift", "mux": "mux", "lut": "lut"}
+_WORDS |= {"u/": "div", "s/": "div", "u%": "rem", "s%": "rem"}
 
 
 @dataclass(eq=False)
@@ -196,8 +206,8 @@ def _name_own_wires(scope: Scope, reads: dict[int, list[Run]]) -> None:
         child.instance = scope.unique(child.instance)
         for number, port in child.outputs.items():
             passing.add(number)
-            name = port.name.rstrip("_")
-            name = name if child.instance.endswith(name) else f"{child.instance}__{name}"
+            name, owner = port.name.rstrip("_"), child.instance.rstrip("_")
+            name = name if owner.endswith(name) else f"{owner}__{name}"
             driven[number] = Wire(name, port.low, port.high, port.first)
 
     for number, span in scope.outputs.items():

@@ -33,7 +33,8 @@ class WiredCircuit:
         self._probes = output_probes(design.plan)
         self.probes: Sequence[Probes] = self._probes
         self.queue = CreditQueue(design.outputs, design.samples_in_flight)
-        self.occupied, self.overlong = Signal(stages.last), Signal()
+        self.occupied = Signal(stages.last)
+        self.overlong = Signal()
 
     def wire_up(self, ports: wiring.Component) -> Module:
         m = Module()

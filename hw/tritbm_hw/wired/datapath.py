@@ -19,8 +19,9 @@ class Datapath:
         self._copies: dict[int, list[Value]] = {}
         for bits, port in [(logic.data, data), (logic.keep, keep), ([logic.overlong], overlong)]:
             self._copies |= {bit >> 1: [port[place]] for place, bit in enumerate(bits)}
+        self._names = _wire_names(logic)
         for gate in logic.gates:
-            wires = Signal(len(gate.outputs), name=f"w{gate.outputs[0]}")
+            wires = Signal(len(gate.outputs), name=self._names[gate.outputs[0]])
             self.module.d.comb += wires.eq(self._compute(gate))
             pieces = wires if isinstance(gate, Adder) else [wires]
             self._copies |= {wire: [v] for wire, v in zip(gate.outputs, pieces, strict=True)}
@@ -43,7 +44,23 @@ class Datapath:
         wire = bit >> 1
         copies, wait = self._copies[wire], stage - self._stages.get(wire, 0)
         while len(copies) <= wait:
-            later = Signal(name=f"w{wire}_{len(copies)}", reset_less=True)
+            later = Signal(name=f"{self._names[wire]}_d{len(copies)}", reset_less=True)
             self.module.d.sync += later.eq(copies[-1])
             copies.append(later)
         return ~copies[wait] if bit & 1 else copies[wait]
+
+
+def _wire_names(logic: Logic) -> dict[int, str]:
+    """An input's is its place. A gate's has the first layer and unit that needs it."""
+    names = {bit >> 1: f"in{at // 8}_b{at % 8}" for at, bit in enumerate(logic.data)}
+    names |= {bit >> 1: f"keep{at}" for at, bit in enumerate(logic.keep)}
+    names[logic.overlong >> 1] = "overlong"
+    gates = {wire: gate for gate in logic.gates for wire in gate.outputs}
+    for layer, words in enumerate(logic.outputs):
+        for unit, word in enumerate(words):
+            pending = [bit >> 1 for bit in word.bits if bit > HIGH]
+            while pending:
+                if (wire := pending.pop()) not in names:
+                    names |= {w: f"l{layer}_u{unit}_n{w}" for w in gates[wire].outputs}
+                    pending += gates[wire].inputs
+    return {wire: f"head_n{wire}" for wire in gates} | names

@@ -26,7 +26,8 @@ class CreditQueue(wiring.Component):
             shape=8 * length + 1, depth=depth, init=[], attrs={"no_rw_check": 1}
         )
         self.claimed = Signal(range(depth + 1))
-        self.write_address, self.read_address = Signal(range(depth)), Signal(range(depth))
+        self.write_address = Signal(range(depth))
+        self.read_address = Signal(range(depth))
         super().__init__(
             {
                 "slots": In(SLOT_REQUEST),

@@ -1,7 +1,7 @@
 """Amaranth's own simulator: nothing to install. It runs the design, and not its Verilog."""
 
 from collections.abc import Mapping, Sequence
-from itertools import zip_longest
+from itertools import dropwhile, zip_longest
 
 from amaranth import ClockDomain, Module, Signal
 from amaranth.sim import Simulator, SimulatorContext
@@ -9,6 +9,7 @@ from amaranth.sim import Simulator, SimulatorContext
 from tritbm.errors import ToolFailedError, parameter
 from tritbm_hw.core import Core
 from tritbm_hw.export import Export, core_verilog
+from tritbm_hw.verilog import code_lines
 from tritbm_sim.backends.base import Backend, Listener
 from tritbm_sim.backends.driver import Driver
 from tritbm_sim.scoreboard import Scoreboard
@@ -73,11 +74,14 @@ class AmaranthBackend(Backend):
 
 
 def _check_unchanged(export: Export) -> None:
-    fresh = core_verilog(export.design, export.top, export.wrapper).encode().splitlines()
-    found = [line for path in export.files for line in path.read_bytes().splitlines()]
-    # The core follows any wrapper, which `read_export` has checked, under a header of its own.
-    start = found.index(fresh[0], 1) if export.wrapper and fresh[0] in found[1:] else 0
-    for number, (ours, theirs) in enumerate(zip_longest(fresh, found[start:]), start + 1):
+    fresh = [*code_lines(core_verilog(export.design, export.top, export.wrapper)).values()]
+    text = "".join(path.read_text(errors="replace") for path in export.files)
+    found = [*code_lines(text).items()]
+    # The core follows any wrapper, which `read_export` has checked.
+    if export.wrapper:
+        found = [*dropwhile(lambda numbered: numbered[1] != fresh[0], found)]
+    for ours, numbered in zip_longest(fresh, found):
+        number, theirs = numbered or (text.count("\n"), None)
         if ours != theirs:
             raise ToolFailedError(
                 f"{export.files[0]} differs at line {number:,} from what this model exports, and "

@@ -47,7 +47,7 @@ def test_vivado_finds_every_port_marked(cli, model, tmp_path):
     assert json.loads((tmp_path / "rtl" / "manifest.json").read_text())["reset"] == "rst_n"
     text = (tmp_path / "rtl" / "tritbm_core.v").read_text()
     top = text[text.index("module tritbm_core(") :].partition("endmodule")[0]
-    found = re.findall(r"((?:  \(\* .*\n)*)  (?:in|out)put (?:\S+ )?(\w+);", top)
+    found = re.findall(r"((?:  \(\* .*\n)*)  (?:in|out)put +wire (?:\[\S+ )?(\w+)", top)
     marks = {port: attributes for attributes, port in found}
     assert len(marks) == 13 and all("X_INTERFACE_INFO" in mark for mark in marks.values())
     assert '"xilinx.com:interface:axis:1.0 m_axis TUSER"' in marks["m_axis_tuser"]

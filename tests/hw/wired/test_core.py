@@ -48,8 +48,8 @@ def exported(cli):
 
 def test_the_stages_have_no_initial_values_for_yosys_to_read_slowly(exported, tmp_path):
     text = (tmp_path / "rtl" / "tritbm_core.v").read_text()
-    assert re.search(r"reg w\d+_1;", text)
-    assert not re.search(r"reg w\d+_\d+ =", text)
+    assert re.search(r"reg l0_u\d+_n\d+_d1;", text)
+    assert not re.search(r"reg \w+_d\d+ =", text)
     assert re.search(r"reg .*claimed = ", text)
 
 
@@ -62,7 +62,7 @@ def test_the_export_passes_with_both_sides_of_every_threshold_and_fails_with_a_w
     assert sides["used"] == sides["total"] > 0
 
     path = tmp_path / "rtl" / "tritbm_core.v"
-    path.write_text(path.read_text().replace("'h6996 >>", "'h6997 >>"))
+    path.write_text(path.read_text().replace("'h6996;", "'h6997;"))
     failed = cli(*command)
     assert failed.status == 1
     assert re.search(r"layer 0, unit \d", failed.out)

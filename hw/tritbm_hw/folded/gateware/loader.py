@@ -42,7 +42,9 @@ class WeightLoader(wiring.Component):
         self.byte = Signal(range(max(self._widths)))
         self.address = Signal(range(max(self._depths)))
         self.section = Signal(range(len(sections) + 1))
-        self.started, self.overrun, self.checking = Signal(), Signal(), Signal()
+        self.started = Signal()
+        self.overrun = Signal()
+        self.checking = Signal()
         super().__init__({"w_axis": In(axi_stream(1, keep=False)), "ok": Out(1), "error": Out(1)})
 
     def elaborate(self, platform: object) -> Module:

@@ -23,7 +23,8 @@ class Reloader(WeightLoader):
     ) -> None:
         super().__init__(sections, crc)
         self._shape = shape
-        self.entered, self.computed = Signal(), Signal()
+        self.entered = Signal()
+        self.computed = Signal()
         self.inside = Signal(range(most_inside + 1))
         self.other_shape = Signal()
 

@@ -1,0 +1,103 @@
+"""The comment that opens an export's Verilog: what a reviewer needs, taken from the manifest."""
+
+import json
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from tritbm_hw.export.wrapper import TopPort
+from tritbm_hw.verilog.syntax import vector
+
+_WIDTH, _LABEL_WIDTH = 97, 10
+# Holds words together while lines are broken.
+_GLUE = "\0"
+
+
+def opening_comment(
+    manifest: Mapping[str, Any], settings: Mapping[str, Any], ports: Sequence[TopPort]
+) -> str:
+    lines = [""]
+    for label, text in _facts(manifest, settings):
+        indents = {
+            "initial_indent": label.ljust(_LABEL_WIDTH),
+            "subsequent_indent": " " * _LABEL_WIDTH,
+        }
+        lines += textwrap.wrap(
+            text, _WIDTH, break_long_words=False, break_on_hyphens=False, **indents
+        )
+    lines += ["", *_instantiation(manifest["top"], ports)]
+    return "".join(f"// {line}".rstrip().replace(_GLUE, " ") + "\n" for line in lines)
+
+
+def _facts(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    sizes = [manifest["inputs"], *(layer["units"] for layer in manifest["layers"])]
+    yield (
+        "Model",
+        f"{'-'.join(map(str, sizes))}, with arithmetic version {manifest['arithmetic_version']}",
+    )
+    yield "SHA-256", manifest["model_sha256"]
+    chosen = (
+        f"{key}={_listed(value)}" for key, value in settings.items() if key != manifest["core"]
+    )
+    yield "Core", f"{manifest['core']}, with {' '.join(chosen)}"
+    level = "low" if manifest["reset"] == "rst_n" else "high"
+    yield "Reset", f"{manifest['reset']} is synchronous and active {level}. One cycle is enough."
+    yield from _packets(manifest)
+    for label in ("classes", "targets"):
+        if names := manifest[label]:
+            numbered = (f"{index}:{_GLUE}{_quoted(name)}" for index, name in enumerate(names))
+            yield label.title(), ", ".join(numbered)
+    if weights := manifest["weights"]:
+        way = "through IMAGE" if manifest["bus"] else "on w_axis, as one packet"
+        later = " Another model of this shape may follow at any time." * ("shape" in weights)
+        yield (
+            "Weights",
+            f"After each reset, send {weights['file']} ({weights['bytes']:,} bytes) {way}.{later}",
+        )
+    if bus := manifest["bus"]:
+        offsets = ", ".join(f"{name}{_GLUE}0x{at:02X}" for name, at in bus["registers"].items())
+        yield "Registers", f"{offsets}. The driver is {bus['driver'][0]}."
+    worst = manifest["timing"]["worst_case"]
+    yield (
+        "Latency",
+        f"At most {worst['latency']:,} cycles in an idle core, from first beat in to last out.",
+    )
+    yield "Rate", f"A sample at least every {worst['cycles_per_sample']:,.10g} cycles."
+
+
+def _packets(manifest: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    output = manifest["output"]
+    fraction = (
+        f", with {output['fraction_bits']} fraction bits" if "fraction_bits" in output else ""
+    )
+    sent = (
+        f"A packet of {manifest['inputs']:,} bytes, {manifest['in_bytes']:,} a beat, with byte 0 "
+        "in bits 7:0. The input_format in manifest.json says how readings become bytes."
+    )
+    given = (
+        f"A packet of {manifest['outputs']:,} bytes, {manifest['out_bytes']:,} a beat. It holds "
+        f"{output['count']:,} little-endian {output['type']}{fraction}: {output['meaning']}."
+    )
+    yield "Input", sent
+    yield "Output", given.replace("of 1 bytes", "of 1 byte")
+    if not manifest["bus"]:
+        yield "Errors", "An input packet of another length gives zeros, with m_axis_tuser high."
+
+
+def _instantiation(module: str, ports: Sequence[TopPort]) -> Iterator[str]:
+    yield f"  {module} u_{module} ("
+    links = [f".{port.name}({port.name})" + "," * (port is not ports[-1]) for port in ports]
+    for link, port in zip(links, ports, strict=True):
+        kind = f"{'input' if port.is_input else 'output'} {vector(port.width)}"
+        yield f"    {link:{max(map(len, links))}}  // {kind}"
+    yield "  );"
+
+
+def _listed(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def _quoted(name: object) -> str:
+    """A user's word as JSON, with nothing in it that a preprocessor or a pragma could start at."""
+    text = json.dumps(name).replace(" ", _GLUE)
+    return text.replace("/", r"\u002f").replace("`", r"\u0060")
