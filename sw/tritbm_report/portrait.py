@@ -55,7 +55,10 @@ class Portrait:
         if isinstance(model, TernaryNetwork) and not prune:
             return replace(found, ternary=model)
         calibration = None
-        if not is_rbm_stack(model) or needs_ranges(model):
+        if isinstance(model, TernaryNetwork):
+            if samples is not None and model.task in ("classifier", "regressor"):
+                calibration = found.samples_for(model)
+        elif not is_rbm_stack(model) or needs_ranges(model):
             calibration = samples
         try:
             return replace(found, ternary=compress_samples(model, calibration, prune))

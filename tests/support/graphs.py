@@ -55,12 +55,8 @@ class GraphBuilder:
 
     def convolve(self, units, kernel=1, stride=1, groups=1, activation="relu", source=None):
         """With the padding that Keras calls "same"."""
-        shape, padding = self.shapes[-1 if source is None else source], []
-        kernel, stride = (tuple(np.broadcast_to(pair, 2)) for pair in (kernel, stride))
-        for side, taps, step in zip(shape, kernel, stride, strict=False):
-            missing = max((-(-side // step) - 1) * step + taps - side, 0)
-            padding += [missing // 2, missing - missing // 2]
-        geometry = Convolution(shape, kernel, stride, 1, tuple(padding), groups)
+        shape = self.shapes[-1 if source is None else source]
+        geometry = Convolution.same(shape, kernel, stride, groups=groups)
         return self.add(geometry, units, activation, () if source is None else (source,))
 
     def dense(self, units, activation="identity"):

@@ -176,6 +176,8 @@ def _encode_layer(layer: Layer, prefix: str, tensors: Tensors) -> Fields:
         tensors[f"{prefix}.kept"] = layer.kept.astype(np.int32)
         if layer.thresholds is not None:
             tensors[f"{prefix}.thresholds"] = layer.thresholds
+        if layer.extra_bits:
+            fields["extra_bits"] = layer.extra_bits
         counts = ("original_units", "trits", "levels", "input_levels")
         return fields | {"kind": "ternary"} | {name: getattr(layer, name) for name in counts}
     tensors[f"{prefix}.weights"] = layer.weights
@@ -206,6 +208,7 @@ def _decode_layer(fields: Fields, prefix: str, tensors: Tensors) -> Any:
             fields.get("input_levels", BYTE.count),
             tensors.get(f"{prefix}.thresholds"),
             padding_levels=tensors.get(f"{prefix}.padding"),
+            extra_bits=fields.get("extra_bits", 0),
             **place,
         )
     return FloatLayer(

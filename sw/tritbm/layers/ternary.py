@@ -18,6 +18,8 @@ from tritbm.samples import Bytes, Floats, Integers
 MOST_STEPPED_LEVELS = 16
 """Up to here, comparing a sum with each threshold costs less than scaling it."""
 
+MOST_EXTRA_BITS = 12
+
 
 @dataclass(frozen=True, eq=False)
 class TernaryLayer(Node):
@@ -37,6 +39,8 @@ class TernaryLayer(Node):
         thresholds that `levels_in @ codes` reaches; its scale and bias only describe it.
     geometry, sources : for a layer that is not dense. `x` is then each patch, and I its size.
     padding_levels : the level that stands for a real zero in each input channel. By default, 0.
+    extra_bits : how many more bits its plan's multipliers get than a level's precision needs, so
+        that nearly every sum rounds to the very level that it did in an 8-bit file.
 
     Examples
     --------
@@ -55,6 +59,7 @@ class TernaryLayer(Node):
     input_levels: int = BYTE.count
     thresholds: Integers | None = None
     padding_levels: Bytes | None = field(default=None, kw_only=True)
+    extra_bits: int = field(default=0, kw_only=True)
 
     def __post_init__(self) -> None:
         codes = matrix(self.codes, "codes")
@@ -65,6 +70,8 @@ class TernaryLayer(Node):
         freeze(self, "biases", vector(self.biases, "biases", self.units))
         if (self.scales < 0).any():
             raise InputError("the scales must not be negative; the codes carry the sign.")
+        if self.extra_bits not in range(MOST_EXTRA_BITS + 1):
+            raise InputError(f"a layer takes 0 to {MOST_EXTRA_BITS} extra bits.")
         self._place(*self.codes.shape)
         self._check_formats()
         self._check_padding()

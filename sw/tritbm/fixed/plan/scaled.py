@@ -127,7 +127,7 @@ def fit_live_range(
     # precision needed then depends on the reach of that range alone, however large the bias.
     pivot = sum_at((off + on) / 2)
     reach = np.maximum(sum_at(on) - pivot, pivot - sum_at(off))
-    shifts = np.maximum(bit_lengths(reach + 1), least_shift)
+    shifts = np.maximum(bit_lengths(reach + 1), least_shift) + layer.extra_bits
     multipliers = np.rint(np.ldexp(slopes * steps_per_unit, shifts))
     value_at_pivot = (slopes * pivot + biases) * steps_per_unit + value_at_zero
     offsets = np.rint(np.ldexp(value_at_pivot, shifts) - multipliers * pivot)

@@ -75,17 +75,22 @@ def _window_staging(plan: LayerPlan, window: Window) -> Staging:
         copies.append((PADDING, 0, right * channels + bottom * row))
     levels = np.zeros(channels, np.uint8) if plan.padding_levels is None else plan.padding_levels
     longest = max((length for source, _, length in copies if source == PADDING), default=0)
-
-    def grid(counts: tuple[int, int], apart: tuple[int, int]) -> Integers:
-        down, across = (np.arange(n) * step for n, step in zip(counts, apart, strict=True))
-        return np.add.outer(down * row, across * channels).ravel()
-
     return Staging(
         np.array([copy for copy in copies if copy[2]]),
         np.resize(levels, longest),
-        grid(window.output_area, window.stride),
-        grid(window.kernel, window.dilation),
+        window.starts * channels,
+        window.tap_offsets * channels,
     )
+
+
+def in_runs(offsets: Integers, length: int) -> tuple[Integers, Integers]:
+    """The starts of the fewest runs that cover `offsets`, and each offset's place among the runs."""
+    starts: list[int] = []
+    for offset in np.unique(offsets).tolist():
+        if not starts or offset >= starts[-1] + length:
+            starts.append(offset)
+    runs = np.searchsorted(starts, offsets, "right") - 1
+    return np.array(starts), runs * length + offsets - np.take(starts, runs)
 
 
 def _in_blocks(codes: Codes, width: int, together: int) -> Codes:
@@ -112,15 +117,9 @@ def _by_products(staging: Staging, plan: LayerPlan, isa: InstructionSet) -> Gath
     wanted = np.repeat(staging.taps, len(channels) // len(staging.taps))[:, None]
     wanted = wanted + (channels - own_starts)
 
-    # Neighbouring inputs share a step, even across two taps.
-    offsets: list[int] = []
-    for offset in np.unique(wanted).tolist():
-        if not offsets or offset >= offsets[-1] + tile.run:
-            offsets.append(offset)
-    firsts = np.array(offsets)
-    steps = np.searchsorted(firsts, wanted, "right") - 1
+    firsts, rows = in_runs(wanted, tile.run)
     codes = np.zeros((len(firsts) * tile.run, plan.units), plan.codes.dtype)
-    codes[steps * tile.run + wanted - firsts[steps], np.arange(plan.units)] = plan.codes
+    codes[rows, np.arange(plan.units)] = plan.codes
     blocks = _in_blocks(codes, tile.width, tile.run)
     span = longest_span(tile, blocks)
     return Gathering(staging, tile, block_starts, firsts[:, None], blocks, span)

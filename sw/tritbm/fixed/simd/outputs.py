@@ -45,8 +45,9 @@ class OutputStage:
                 with code.either(self._is(Finish.WORDS)) as (words, levels):
                     with words:
                         (self.out.view(I32) + position).copy_from(sums, units)
-                    with levels:
-                        self._look_up_singly(sums, position, units)
+                    with levels, code.loop(0, units, STEP) as unit:
+                        count = (units - unit).at_most(STEP)
+                        self._write_bytes((sums + unit).load(STEP), position + unit, count)
 
     def _is(self, finish: Finish) -> Value:
         return self.finish.equals(int(finish))
@@ -77,6 +78,7 @@ class OutputStage:
             (sums + unit).store(level.value)
 
     def _write_bytes(self, values: Value, position: Value, count: Value) -> None:
+        """Values past `count` may be anything."""
         with values.code.either(self._is(Finish.TABLE)) as (table, clipped):
             with table:
                 self._look_up(values, position, count)

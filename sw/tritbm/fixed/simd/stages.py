@@ -22,7 +22,7 @@ from tritbm.samples import Bytes, Integers
 STEP = 64
 """Units that the stage takes at a time: one vector of bytes. Every strip is a multiple of it."""
 
-_EACH_LEVEL = np.arange(256, dtype=np.uint8)
+_NO_TABLE = np.zeros(0, np.uint8)
 
 
 class Finish(IntEnum):
@@ -43,7 +43,7 @@ class PackedStage(NamedTuple):
     is_narrow: bool = False
     shift: int = 0
     ceiling: int = 0
-    table: Bytes = _EACH_LEVEL
+    table: Bytes = _NO_TABLE
 
 
 def narrow_scaling(plan: SaturatingPlan) -> Integers | None:

@@ -1,8 +1,8 @@
 """A window that slides over a value, as a convolution's and a pool's do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tritbm import limits
 from tritbm.errors import InputError
 from tritbm.layers.geometry.kind import Geometry, Shape
+from tritbm.samples import Integers
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,17 @@ class Window(Geometry):
         if min(self.output_area) < 1:
             span, padded = ("{}×{}".format(*area) for area in (self.span, self.padded))
             raise InputError(f"a window of {span} does not fit an input of {padded}, once padded.")
+
+    @classmethod
+    def same(cls, shape: Shape, kernel: Any, stride: Any = 1, **more: Any) -> Self:
+        """With Keras's "same" padding, which leaves a position for every `stride` inputs."""
+        unpadded = cls(shape, 1, stride, **more)  # type: ignore[arg-type]
+        taps, padding = np.broadcast_to(kernel, 2).tolist(), []
+        for axis, side in enumerate(unpadded.shape[:2]):
+            last = (unpadded.output_area[axis] - 1) * unpadded.stride[axis]
+            missing = max(last + (taps[axis] - 1) * unpadded.dilation[axis] + 1 - side, 0)
+            padding += [missing // 2, missing - missing // 2]
+        return replace(unpadded, kernel=tuple(taps), padding=tuple(padding))  # type: ignore[arg-type]
 
     @property
     def input_shapes(self) -> tuple[Shape, ...]:
@@ -64,6 +76,35 @@ class Window(Geometry):
     def reads_padding(self) -> bool:
         return any(self.padding)
 
+    @property
+    def starts(self) -> Integers:
+        """Each window's first position (P,), counted row by row through the padded input."""
+        return self._grid(self.output_area, self.stride)
+
+    @property
+    def tap_offsets(self) -> Integers:
+        """How many positions further each tap (taps,) is."""
+        return self._grid(self.kernel, self.dilation)
+
+    def _grid(self, counts: tuple[int, int], apart: tuple[int, int]) -> Integers:
+        down, across = (np.arange(n) * step for n, step in zip(counts, apart, strict=True))
+        return np.add.outer(down * self.padded[1], across).ravel()
+
+    def padded_maps(self, value: NDArray[Any], fill: Any) -> NDArray[Any]:
+        """A value (N, size) as (N, height, width, channels), with its padding."""
+        maps = value.reshape(len(value), *self.shape)
+        if not any(self.padding):
+            return maps
+        padded = np.empty((len(value), *self.padded, self.channels), value.dtype)
+        padded[...] = 0 if fill is None else fill
+        self.inside(padded)[...] = maps
+        return padded
+
+    def inside(self, padded: NDArray[Any]) -> NDArray[Any]:
+        """A view of `padded_maps` without the padding."""
+        (height, width, _), (top, _, left, _) = self.shape, self.padding
+        return padded[:, top : top + height, left : left + width]
+
     def describe(self) -> str:
         if self.is_dense:
             return self.name
@@ -77,12 +118,6 @@ class Window(Geometry):
 
     def windows(self, value: NDArray[Any], fill: Any) -> NDArray[Any]:
         """A value (N, size) as (N, down, across, kernel's height, kernel's width, channels)."""
-        maps = value.reshape(len(value), *self.shape)
-        if any(self.padding):
-            (height, width, channels), (top, _, left, _) = self.shape, self.padding
-            inner, maps = maps, np.empty((len(value), *self.padded, channels), value.dtype)
-            maps[...] = 0 if fill is None else fill
-            maps[:, top : top + height, left : left + width] = inner
         (down, across), (rows_apart, columns_apart) = self.stride, self.dilation
-        every = sliding_window_view(maps, self.span, axis=(1, 2))
+        every = sliding_window_view(self.padded_maps(value, fill), self.span, axis=(1, 2))
         return np.moveaxis(every[:, ::down, ::across, :, ::rows_apart, ::columns_apart], 3, 5)
