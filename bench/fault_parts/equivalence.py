@@ -17,7 +17,8 @@ OBSERVER = Path(__file__).with_name("observer.v")
 ABC = "berkeley-abc"
 _RISEN = re.compile(r"Output (\d+) of miter .* was asserted")
 _SEARCH_CYCLES, _SEARCH_SECONDS = 80, 10
-_SCALE_MODULE = re.compile(r"^module \S+\.scale ?\(.*?^endmodule", re.MULTILINE | re.DOTALL)
+_SCALE_MODULE = re.compile(r"^module \w+__scale\(.*?^endmodule", re.MULTILINE | re.DOTALL)
+_SUMS = re.compile(r"input .*\b(i_payload\w*)")
 _TOTAL = re.compile(r"\b(total_\d+) <= .*;")
 
 
@@ -77,7 +78,8 @@ def _without_multipliers(scale: re.Match[str]) -> str:
     A solver cannot see that two multipliers agree when they differ in what they hold while idle.
     """
     wires = [f"wire [$bits({total}) - 1:0] free_{total};" for total in _TOTAL.findall(scale[0])]
-    wires.append("wire [$bits(i__payload):0] watched = i__valid ? {i__payload, 1'b1} : 1'b0;")
+    sums = ", ".join(_SUMS.findall(scale[0]))
+    wires.append(f"wire [$bits({{{sums}}}):0] watched = i_valid ? {{{sums}, 1'b1}} : 1'b0;")
     body = _TOTAL.sub(r"\1 <= free_\1;", scale[0])
     return body.removesuffix("endmodule") + "\n".join([*wires, "endmodule"])
 

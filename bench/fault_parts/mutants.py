@@ -1,7 +1,7 @@
-"""Draws faults for exported Verilog, where each line holds one operator."""
+"""Draws faults for exported Verilog. Each changes one value, one condition or one word of a ROM."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,14 +10,16 @@ import numpy as np
 AREAS = ("ROM", "datapath", "control")
 DATAPATH_MODULES = {"reader", "rom", "lanes", "scale", "activation", "head", "datapath"}
 
-ROM_WORD = re.compile(
-    r" +initial (?P<memory>(?P<kind>codes|constants|sigmoid|thresholds)\w*)\[(?P<address>\d+)\]"
-    r" = (?P<value>\S+);"
+# The top module is left out: it only joins parts and probes.
+_SUBMODULE = re.compile(r"^module \w+?__(?P<path>\w+)\(.*?^endmodule", re.MULTILINE | re.DOTALL)
+_ROM = re.compile(r"The ROM (?P<memory>(?P<kind>[a-z]+)\w*),.*?`undef", re.DOTALL)
+_ROM_WORD = re.compile(r"`TRITBM_ROW\(\d+'d(?P<address>\d+), (?P<value>\S+)\)")
+_STATEMENT = re.compile(
+    r"^ +(?:assign (?P<wire>\w+) =|(?:always @\(\w+ \w+\) |else )?(?:if \((?P<test>[^;]*?)\)\s+)?"
+    r"(?:(?P<block>begin$)|\w+(?:\[[\d:]+\])?\s+<=))(?(block)|\s+(?P<value>[^;]*);)",
+    re.MULTILINE,
 )
-STATEMENT = re.compile(r" +(?:assign (?P<wire>\S+ ?) =|(?P<register>\S+ ?) <=) (?P<value>.*);")
-_CONSTANT = re.compile(r"(\d+)'(s?)([hd])([0-9a-f]+)")
-_MULTIPLEXER = re.compile(r"(.*) \? (.*) : (.*)")
-_WORD = re.compile(r"\\\S+|\w+")
+_CONSTANT = re.compile(r"(\d+)'(s?)([bhd])([0-9a-f]+)")
 _SWAPS = {
     " + ": " - ",
     " - ": " + ",
@@ -31,31 +33,37 @@ _SWAPS = {
     " <= ": " < ",
     " > ": " >= ",
     " >= ": " > ",
-    "~ ": "",
-    "! ": "",
+    "~": "",
     "$signed": "$unsigned",
 }
 
 
 @dataclass(frozen=True)
 class Mutant:
-    """Line `number` (from 0) of `module`, with `changed` as its right-hand side."""
+    """The text `sound`, at `start` in the file, as `changed`.
+
+    `wire` is what it is assigned to, if that is a wire. A ROM's word has a `memory` and `address`.
+    """
 
     area: str
     kind: str
     module: str
-    number: int
-    line: str
+    start: int
+    sound: str
     changed: str
+    wire: str | None = None
+    memory: str | None = None
+    address: int = 0
 
     def apply(self, verilog: str) -> str:
         """The Verilog with this fault alone."""
-        lines = verilog.split("\n")
-        lines[self.number] = f"{self.line.partition('= ')[0]}= {self.changed};"
-        return "\n".join(lines)
+        return verilog[: self.start] + self.changed + verilog[self.start + len(self.sound) :]
 
     def __str__(self) -> str:
-        return f"{self.module}, {self.kind}: `{self.line.strip()}` gets `{self.changed}`"
+        place = f" in {self.memory}[{self.address}]" if self.memory else ""
+        return " ".join(
+            f"{self.module}, {self.kind}: `{self.sound}` as `{self.changed}`{place}".split()
+        )
 
 
 def draw_mutants(verilog: str, each_area: int, rng: np.random.Generator) -> list[Mutant]:
@@ -78,45 +86,34 @@ def draw_mutants(verilog: str, each_area: int, rng: np.random.Generator) -> list
 
 
 def every_mutant(verilog: str, rng: np.random.Generator) -> Iterator[Mutant]:
-    for module, lines in _submodules(verilog).items():
+    for found in _SUBMODULE.finditer(verilog):
+        module = found["path"].replace("__", ".")
         area = "datapath" if DATAPATH_MODULES & set(module.split(".")) else "control"
-        mentions = Counter(word for line in lines.values() for word in _WORD.findall(line))
-        for number, line in lines.items():
-            if word := ROM_WORD.fullmatch(line):
-                yield Mutant("ROM", word["kind"], module, number, line, _flip(word["value"], rng))
-            # Amaranth names many wires that nothing reads: they are declared and assigned, no more.
-            elif (found := STATEMENT.fullmatch(line)) and _is_read(found, mentions):
-                for kind, changed in _changes(found["value"], rng):
-                    yield Mutant(area, kind, module, number, line, changed)
+        roms = list(_ROM.finditer(verilog, *found.span()))
+        for rom in roms:
+            for word in _ROM_WORD.finditer(verilog, *rom.span()):
+                site = word.start("value"), word["value"], _flip(word["value"], rng)
+                yield Mutant(
+                    "ROM", rom["kind"], module, *site, None, rom["memory"], int(word["address"])
+                )
+        for statement in _STATEMENT.finditer(verilog, *found.span()):
+            if any(rom.start() < statement.start() < rom.end() for rom in roms):
+                continue
+            for part in filter(statement.group, ("test", "value")):
+                site = statement.start(part), statement[part]
+                for kind, changed in _changes(statement[part], part == "test", rng):
+                    yield Mutant(area, kind, module, *site, changed, statement["wire"])
 
 
-def _submodules(verilog: str) -> dict[str, dict[int, str]]:
-    """Lines by number, by module. The top module is left out: it only joins parts and probes."""
-    modules: dict[str, dict[int, str]] = defaultdict(dict)
-    name = ""
-    for number, line in enumerate(verilog.split("\n")):
-        if line.startswith("module "):
-            name = re.split(r"[ (]", line)[1].partition(".")[2]
-        if name:
-            modules[name][number] = line
-    return modules
-
-
-def _is_read(statement: re.Match[str], mentions: Counter[str]) -> bool:
-    target = _WORD.findall(statement["wire"] or statement["register"])[0]
-    return mentions[target] > 2
-
-
-def _changes(expression: str, rng: np.random.Generator) -> Iterator[tuple[str, str]]:
+def _changes(expression: str, is_test: bool, rng: np.random.Generator) -> Iterator[tuple[str, str]]:
     for old, new in _SWAPS.items():
         if old in expression:
             yield "wrong operator", expression.replace(old, new, 1)
     for constant in _CONSTANT.finditer(expression):
         start, end = constant.span()
         yield "wrong constant", expression[:start] + _flip(constant[0], rng) + expression[end:]
-    if choice := _MULTIPLEXER.fullmatch(expression):
-        yield "stuck multiplexer", f"1'h0 ? {choice[2]} : {choice[3]}"
-        yield "stuck multiplexer", f"1'h1 ? {choice[2]} : {choice[3]}"
+    if is_test:
+        yield from (("stuck multiplexer", level) for level in ("1'b0", "1'b1"))
     elif not _CONSTANT.fullmatch(expression):
         yield "stuck bit", f"({expression}) | 1'h1"
         yield "stuck bit", f"(({expression}) | 1'h1) ^ 1'h1"

@@ -4,10 +4,11 @@ In a simulator, switch `k` is on if the file `fault_k` exists. For Yosys it is a
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from fault_parts.mutants import ROM_WORD, STATEMENT, Mutant
+from fault_parts.mutants import Mutant
 from tritbm_hw.export import Export
 from tritbm_sim.backends.base import Subject
 from tritbm_sim.backends.verilator import VerilatorBackend
@@ -26,42 +27,28 @@ _SWITCH = """
 
 
 def with_switches(verilog: str, mutants: Sequence[Mutant]) -> str:
-    lines = verilog.split("\n")
-    extra = [""] * len(lines)
+    """Faults that share a place are put in one after another."""
+    sites: dict[tuple[int, str], str] = {}
+    additions: dict[int, str] = defaultdict(str)
     for number, mutant in enumerate(mutants):
-        switch = f"fault_{number}"
-        start = next(n for n in range(mutant.number, -1, -1) if lines[n].startswith("module "))
-        # A long list of ports takes several lines.
-        start = next(n for n in range(start, mutant.number) if lines[n].endswith(";"))
-        extra[start] += _SWITCH.format(switch)
-        if word := ROM_WORD.fullmatch(mutant.line):
-            for n in range(start, lines.index("endmodule", start)):
-                lines[n] = _switch_reads(lines[n], word, switch, mutant.changed)
-        elif (found := STATEMENT.fullmatch(lines[mutant.number])) and found["wire"]:
+        switch, site = f"fault_{number}", (mutant.start, mutant.sound)
+        end_of_ports = verilog.rindex("\n);", 0, mutant.start) + len("\n);")
+        additions[end_of_ports] += _SWITCH.format(switch)
+        on, off = mutant.changed, sites.get(site, mutant.sound)
+        if mutant.wire:
             # Each side gets a wire, or an unsigned fault would make the sound side unsigned too.
-            width = f"$bits({found['wire'].partition('[')[0]})"
-            for side, value in [("on", mutant.changed), ("off", found["value"])]:
-                declaration = f"wire [{width} - 1:0] {switch}_{side} = {value};"
-                extra[mutant.number - 1] += f"\n  {declaration}"
-            lines[mutant.number] = (
-                f"  assign {found['wire']} = {switch} ? {switch}_on : {switch}_off;"
-            )
-        elif found:
-            choice = f"{switch} ? ({mutant.changed}) : ({found['value']})"
-            lines[mutant.number] = f"    {found['register']} <= {choice};"
-    return "\n".join(line + more for line, more in zip(lines, extra, strict=True))
-
-
-def _switch_reads(line: str, word: re.Match[str], switch: str, changed: str) -> str:
-    """Initial contents cannot depend on a switch, so the word changes where it is read."""
-
-    def switched(read: re.Match[str]) -> str:
-        return f"({switch} && {read[1]} == {word['address']} ? {changed} : {read[0]})"
-
-    address = r"((?:[^\[\]]|\[[^\]]*\])*)"
-    if ROM_WORD.fullmatch(line) or line.lstrip().startswith("reg "):
-        return line
-    return re.sub(rf"\b{word['memory']}\[{address}\]", switched, line)
+            line = verilog.rindex("\n", 0, verilog.rindex("assign", 0, mutant.start))
+            for side, value in [("on", on), ("off", off)]:
+                additions[line] += (
+                    f"\n  wire [$bits({mutant.wire}) - 1:0] {switch}_{side} = {value};"
+                )
+            on, off = f"{switch}_on", f"{switch}_off"
+        sites[site] = f"{switch} ? ({on}) : ({off})"
+    edits = sites | {(start, ""): text for start, text in additions.items()}
+    for (start, sound), text in sorted(edits.items(), reverse=True):
+        verilog = verilog[:start] + text + verilog[start + len(sound) :]
+    # Initial contents cannot depend on a switch, so Yosys too gets each ROM as a case statement.
+    return re.sub(r"(?m)^(  `ifn?def) YOSYS", r"\1 NEVER", verilog)
 
 
 class Switchboard:

@@ -5,28 +5,27 @@ A model checker would have to discover the range of every sum. The plan already 
 
 import numpy as np
 
-from fault_parts.mutants import ROM_WORD, Mutant, value_of
+from fault_parts.mutants import Mutant, value_of
 from tritbm_hw.folded.design import FoldedDesign
 from tritbm_hw.folded.layer import LayerDesign
 
 
 def why_harmless(design: FoldedDesign, mutant: Mutant) -> str | None:
     """The reason, or None if `mutant` is no ROM fault or may matter."""
-    word = ROM_WORD.fullmatch(mutant.line)
-    if word is None:
+    if mutant.memory is None:
         return None
     layer = design.layers[int(mutant.module.removeprefix("layer").partition(".")[0])]
-    copy, address = int(word["memory"].rpartition("_")[2]), int(word["address"])
-    match word["kind"]:
+    copy, address = int(mutant.memory.rpartition("_")[2]), mutant.address
+    match mutant.kind:
         case "sigmoid" if address not in _reachable_entries(layer, copy):
             return "no sum reaches that table entry"
         case "constants" if address * layer.scale_units + copy >= layer.units:
             return "padding past the last unit or input"
-        case "thresholds" if _least_level(layer, word["memory"], address) > layer.plan.gives.top:
+        case "thresholds" if _least_level(layer, mutant.memory, address) > layer.plan.gives.top:
             return "padding past the last level"
         case "codes" if address % layer.rows * layer.taps + copy >= layer.inputs:
             return "padding past the last unit or input"
-        case "codes" if _codes(layer, word["value"]) == _codes(layer, mutant.changed):
+        case "codes" if _codes(layer, mutant.sound) == _codes(layer, mutant.changed):
             return "the sign of a zero code"
     return None
 
