@@ -9,7 +9,7 @@ from tritbm.fixed.simd.patches import generate_patch_layer
 from tritbm.fixed.simd.tiles import product_tile
 
 ARM = "aarch64-unknown-linux-gnu"
-DATA, WORDS, FLAG = I8.as_pointer(), I32.as_pointer(), ir.IntType(1)
+DATA, WORDS = I8.as_pointer(), I32.as_pointer()
 PORTABLE = INSTRUCTION_SETS["portable"]
 
 
@@ -38,7 +38,7 @@ def arm_assembly(generate, first, operands):
 
 @pytest.mark.parametrize("largest_code", [1, 364])
 def test_the_portable_path_compiles_to_neon_multiply_accumulates(largest_code):
-    operands = [DATA, I64, DATA, DATA, I64, I64, WORDS, I64, FLAG, WORDS, I64, I64, DATA]
+    operands = [DATA, I64, DATA, DATA, I64, I64, WORDS, I64, I64, WORDS, I64, I64, DATA]
     assert "\tmla\tv" in arm_assembly(generate_layer, PORTABLE.for_codes(largest_code), operands)
 
 

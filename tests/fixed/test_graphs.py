@@ -14,6 +14,7 @@ from tritbm.fixed.reference import network_outputs
 from tritbm.fixed.simd import gathering, graph
 from tritbm.fixed.simd.tiles import TILES
 from tritbm.layers import Convolution, MaxPool, SumPool, TernaryLayer
+from tritbm.network import TernaryNetwork
 
 
 @pytest.fixture(params=available_paths(), scope="module")
@@ -75,3 +76,17 @@ def test_the_tiles_of_512_bit_paths_are_exact_on_any_cpu(monkeypatch):
     monkeypatch.setattr(graph, "_layer_kernel", graph.cache(graph._layer_kernel.__wrapped__))
     for seed in range(8):
         assert_exact(random_graph(seed, "bytes", most_channels=70), available_paths()[0])
+
+
+@pytest.mark.parametrize("code", [127, 128, -128, -129, 364])
+def test_a_lone_large_code_is_not_cut_to_a_byte(path, code):
+    codes, geometry = [[code], [0], [0]], Convolution((1, 9, 1), (1, 3))
+    layer = TernaryLayer(codes, [1 / 364], [0.0], "identity", geometry=geometry)
+    assert_exact(TernaryNetwork([layer]), path)
+
+
+@pytest.mark.parametrize("extra_bits", [4, 8, 12])
+def test_long_multipliers_are_exact(path, extra_bits):
+    for seed in range(6):
+        layers = random_graph(seed, "bytes", most_channels=30, trits=5).layers
+        assert_exact(TernaryNetwork([replace(a, extra_bits=extra_bits) for a in layers]), path)

@@ -113,12 +113,12 @@ def test_a_sample_gives_the_same_bytes_among_sparse_and_dense_neighbours(path):
         assert (run_layers(plans, crowd, path)[-1] == alone).all()
 
 
-@pytest.mark.parametrize("shift", [0, 25], ids=["32-bit", "64-bit"])
+@pytest.mark.parametrize("shift", [0, 25, 35], ids=["32-bit", "split", "64-bit"])
 def test_every_entry_of_the_plans_own_table_is_reached(path, shift):
     table = np.random.default_rng(0).integers(0, 256, 1024, np.uint8)
     indices = np.arange(-40, 1064)
     plan = plan_of(np.ones((1, len(indices))), "sigmoid", 1 << shift, indices << shift, shift)
-    assert (narrow_scaling(plan) is None) == (shift == 25)
+    assert (narrow_scaling(plan) is None) == (shift > 0)
     found = run_layers([replace(plan, table=table)], np.uint8([[0], [7]]), path)
     assert (found == table[np.clip([indices, indices + 7], 0, 1023)]).all()
 

@@ -51,7 +51,7 @@ class _PackedLayer:
             plan.units,
             aligned(pack_codes(plan.codes, isa)).view(np.int32),
             stage.finish,
-            stage.is_narrow,
+            stage.arithmetic,
             aligned(stage.constants),
             stage.shift,
             stage.ceiling,
@@ -76,7 +76,7 @@ def generate_layer(
     units: Value,
     codes: Pointer,
     finish: Value,
-    is_narrow: Value,
+    arithmetic: Value,
     constants: Pointer,
     shift: Value,
     ceiling: Value,
@@ -85,7 +85,7 @@ def generate_layer(
     """Generates the whole kernel: for each block of samples, each strip of units, each tile."""
     code = samples.code
     block = Block(isa, inputs, scratch)
-    stage = OutputStage(isa, finish, is_narrow, constants, shift, ceiling, table, out)
+    stage = OutputStage(isa, finish, arithmetic, constants, shift, ceiling, table, out)
     with code.loop(0, count, BLOCK) as first_row:
         rows = (count - first_row).at_most(BLOCK)
         listed = block.stage(samples + first_row * inputs, rows)
@@ -124,12 +124,12 @@ def _kernel(isa: InstructionSet) -> Kernel:
         _run_layer(name, (samples, count, out, scratch, *constants))
 
     integers, table = array_type(types.int32, 1), array_type(types.uint8, 1)
-    number, flag = types.int64, types.boolean
+    number = types.int64
     signature = types.void(
         array_type(types.uint8, 2),
         number,
         array_type(types.uint8, 2, writable=True),
         array_type(types.uint8, 1, writable=True),
-        types.Tuple([number, number, integers, number, flag, integers, number, number, table]),
+        types.Tuple([number, number, integers, number, number, integers, number, number, table]),
     )
     return compile_kernel(versioned(run, name), signature, no_cfunc_wrapper=True)

@@ -112,7 +112,7 @@ class PackedGraph:
             sums_place=sums_place,
             out_place=self._places[value],
             finish=stage.finish,
-            is_narrow=stage.is_narrow,
+            arithmetic=stage.arithmetic,
             constants=self._address(stage.constants),
             shift=stage.shift,
             ceiling=stage.ceiling,

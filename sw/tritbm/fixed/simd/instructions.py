@@ -147,7 +147,7 @@ class PairSums(InstructionSet):
     shares_lane = 2
 
     def pack(self, codes: Codes) -> NDArray[Any]:
-        return codes
+        return codes.astype(np.int8)
 
     def accumulate(self, total: Value, inputs: Value, codes: Value) -> Value:
         return (total.view(I16) + self._pair_sums(inputs, codes)).view(I32)

@@ -7,7 +7,7 @@ from llvmlite import ir
 from tritbm.fixed.plan.table import TABLE_SIZE
 from tritbm.fixed.simd.code import I8, I16, I32, I64, Pointer, Value, Variable, join
 from tritbm.fixed.simd.instructions import LANES, InstructionSet
-from tritbm.fixed.simd.stages import STEP, Finish
+from tritbm.fixed.simd.stages import LOW_BITS, STEP, Arithmetic, Finish
 
 # Bytes of the table that one `vpermi2b` chooses from.
 _PAGE = 128
@@ -19,7 +19,7 @@ class OutputStage:
 
     isa: InstructionSet
     finish: Value
-    is_narrow: Value
+    arithmetic: Value
     constants: Pointer
     shift: Value
     ceiling: Value
@@ -29,13 +29,10 @@ class OutputStage:
     def write(self, sums: Pointer, first_unit: Value, units: Value, position: Value) -> None:
         """Turns one sample's `units` sums into the outputs from `position` on."""
         code = sums.code
-        with code.either(self.is_narrow) as (narrow, other):
+        with code.either(self.arithmetic.differs_from(int(Arithmetic.WIDE))) as (narrow, other):
             with narrow, code.loop(0, units, STEP) as unit:
-                values = [
-                    self._scale_narrow((sums + unit + at).load(LANES), first_unit + unit + at)
-                    for at in range(0, STEP, LANES)
-                ]
-                self._write_bytes(join(values), position + unit, (units - unit).at_most(STEP))
+                values = self._scale_narrow(sums + unit, first_unit + unit)
+                self._write_bytes(values, position + unit, (units - unit).at_most(STEP))
             with other:
                 with code.either(self._is(Finish.STEPS)) as (steps, wide):
                     with steps:
@@ -52,12 +49,22 @@ class OutputStage:
     def _is(self, finish: Finish) -> Value:
         return self.finish.equals(int(finish))
 
-    def _scale_narrow(self, sums: Value, unit: Value) -> Value:
-        lowest, highest, multipliers, offsets = (
-            (self.constants + unit * 4 + row * LANES).load(LANES) for row in range(4)
-        )
-        values = (sums.clip(lowest, highest) * multipliers + offsets) >> self.shift
-        return values.clip(0, self.ceiling)
+    def _scale_narrow(self, sums: Pointer, unit: Value) -> Value:
+        code = sums.code
+        totals = [Variable(code.constant(0, I32, LANES)) for _ in range(STEP // LANES)]
+        with code.either(self.arithmetic.equals(int(Arithmetic.SPLIT))) as branches:
+            for branch, rows in zip(branches, (6, 4), strict=True):
+                with branch:
+                    for at, total in zip(range(0, STEP, LANES), totals, strict=True):
+                        own = self.constants + (unit + at) * rows
+                        lowest, highest, multipliers, offsets, *low = (
+                            (own + row * LANES).load(LANES) for row in range(rows)
+                        )
+                        clipped = (sums + at).load(LANES).clip(lowest, highest)
+                        total.value = clipped * multipliers + offsets
+                        if low:
+                            total.value += (clipped * low[0] + low[1]) >> LOW_BITS
+        return join([(total.value >> self.shift).clip(0, self.ceiling) for total in totals])
 
     def _scale_wide(self, sums: Pointer, first_unit: Value, units: Value) -> None:
         with sums.code.loop(0, units, LANES) as unit:

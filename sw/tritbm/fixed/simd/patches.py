@@ -45,7 +45,7 @@ class Fields(NamedTuple):
     sums_place: Any
     out_place: Any
     finish: Any
-    is_narrow: Any
+    arithmetic: Any
     constants: Any
     shift: Any
     ceiling: Any
@@ -59,7 +59,7 @@ def generate_patch_layer(tile: Tile, given: Pointer, workspace: Pointer, samples
     stage = OutputStage(
         tile.isa,
         layer.finish,
-        layer.is_narrow.differs_from(0),
+        layer.arithmetic,
         layer.constants.as_pointer(I32),
         layer.shift,
         layer.ceiling,

@@ -22,6 +22,9 @@ from tritbm.samples import Bytes, Integers
 STEP = 64
 """Units that the stage takes at a time: one vector of bytes. Every strip is a multiple of it."""
 
+LOW_BITS = 10
+"""What the low part of a split multiplier holds."""
+
 _NO_TABLE = np.zeros(0, np.uint8)
 
 
@@ -32,36 +35,49 @@ class Finish(IntEnum):
     STEPS = 3
 
 
+class Arithmetic(IntEnum):
+    """A sum is scaled in 64 bits, in 32, or in two parts of 32."""
+
+    WIDE = 0
+    NARROW = 1
+    SPLIT = 2
+
+
 class PackedStage(NamedTuple):
-    """`constants` holds each 16 units' rows side by side, for 32-bit arithmetic if `is_narrow`.
+    """`constants` holds each 16 units' rows side by side, in the width of its `arithmetic`.
 
     `ceiling` is the greatest value or level.
     """
 
     finish: int
     constants: NDArray[Any]
-    is_narrow: bool = False
+    arithmetic: int = int(Arithmetic.WIDE)
     shift: int = 0
     ceiling: int = 0
     table: Bytes = _NO_TABLE
 
 
-def narrow_scaling(plan: SaturatingPlan) -> Integers | None:
+def narrow_scaling(plan: SaturatingPlan, low_bits: int = 0) -> Integers | None:
     """Rows of lowest sum, highest sum, multiplier and offset (4, J) for 32-bit arithmetic.
 
     Clipping a sum to the range in which the value moves changes no byte, and for usual shifts
     keeps `sum * multiplier + offset` within 32 bits. The product alone may wrap, as the offset
-    wraps it back. Gives None for a layer that needs 64 bits.
+    wraps it back. With `low_bits`, those of the multiplier and the offset get two rows of their
+    own, and carry into the others. Gives None for a layer that needs more bits.
     """
-    if plan.shift > 30 or plan.multipliers.min() < 0:
+    if not 0 <= plan.shift - low_bits <= 30 or plan.multipliers.min() < 0:
         return None
     slopes = np.maximum(plan.multipliers, 1)
     lowest = -plan.offsets // slopes
     highest = -((plan.offsets - (plan.ceiling << plan.shift)) // slopes)
     ends = np.clip([lowest, highest], plan.sum_min, plan.sum_max)
-    if (np.abs(ends * plan.multipliers + plan.offsets) >= 2**31).any():
+    totals = ends * plan.multipliers + plan.offsets
+    # Each part is counted from the lowest sum, where the low one is small.
+    high, low = np.divmod([plan.multipliers, totals[0]], 1 << low_bits)
+    if max(np.abs(totals >> low_bits).max(), (np.diff(ends, axis=0) * low[0] + low[1]).max()) >> 31:
         return None
-    return np.vstack([ends, plan.multipliers, plan.offsets])
+    parts = [high, low] if low_bits else [high]
+    return np.vstack([ends, *([slope, start - ends[0] * slope] for slope, start in parts)])
 
 
 def _side_by_side(rows: NDArray[Any]) -> NDArray[np.int32]:
@@ -77,9 +93,11 @@ def _wide(plan: ScaledPlan, finish: Finish) -> PackedStage:
 
 def _saturating(plan: SaturatingPlan, finish: Finish) -> PackedStage:
     stage = _wide(plan, finish)._replace(ceiling=plan.ceiling)
-    if (narrow := narrow_scaling(plan)) is None:
-        return stage
-    return stage._replace(constants=narrow.astype(np.int32), is_narrow=True)
+    for arithmetic, low_bits in ((Arithmetic.NARROW, 0), (Arithmetic.SPLIT, LOW_BITS)):
+        if (rows := narrow_scaling(plan, low_bits)) is not None:
+            constants, shift = rows.astype(np.int32), plan.shift - low_bits
+            return stage._replace(constants=constants, arithmetic=int(arithmetic), shift=shift)
+    return stage
 
 
 def _stepped(plan: SteppedPlan) -> PackedStage:

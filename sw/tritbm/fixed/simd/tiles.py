@@ -164,6 +164,8 @@ def longest_span(tile: Tile, codes: Codes) -> int:
     isa, steps = tile.isa, codes.shape[-3]
     if not tile.has_spans:
         return steps if np.abs(codes).max() <= isa.largest_code else 0
+    if np.abs(codes).max() > np.iinfo(np.int8).max:
+        return 0
     lanes = np.moveaxis(codes, -3, 0).reshape(steps, -1, isa.shares_lane)
     signs = np.hstack([lanes.clip(min=0).sum(axis=2), -lanes.clip(max=0).sum(axis=2)])
     reached = np.vstack([np.zeros_like(signs[:1]), signs.cumsum(axis=0)])
