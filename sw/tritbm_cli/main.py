@@ -75,17 +75,20 @@ def parse(argv: Sequence[str]) -> Namespace:
     return parser.parse_args(argv)
 
 
-def _refuse_to_overwrite_inputs(args: Namespace) -> None:
-    """Only a model may replace the model that it was made from."""
+def _guard_files(args: Namespace) -> None:
+    """A model may replace only a model, even the one that it was made from."""
     from tritbm.io.containers.formats import files_read
-    from tritbm.io.overwrite import guard_outputs
+    from tritbm.io.model_file import is_model_file
+    from tritbm.io.overwrite import guard_outputs, is_earlier_output
 
-    files = {name: value for name, value in vars(args).items() if isinstance(value, Path)}
-    written = [files.pop(name) for name in ("output", "save") if name in files]
-    writes_model = args.command in ("compress", "finetune") or "save" in args
-    if writes_model and "model" in files and files["model"].suffix == ".tritbm":
-        del files["model"]
-    guard_outputs(written, inputs=chain.from_iterable(map(files_read, files.values())))
+    given = {name: v if isinstance(v, list) else [v] for name, v in vars(args).items()}
+    paths = {name: [v for v in values if isinstance(v, Path)] for name, values in given.items()}
+    models = "output" if args.command in ("fit", "train", "compress", "finetune") else "save"
+    for output in {"output", "save"} & paths.keys():
+        read = [path for name in paths.keys() - {output} for path in paths[name]]
+        spared = [path for path in read if output != models or not is_model_file(path)]
+        is_ours = is_model_file if output == models else is_earlier_output
+        guard_outputs(paths[output], inputs=chain(*map(files_read, spared)), is_ours=is_ours)
 
 
 def _plain(value: Any) -> Any:
@@ -137,7 +140,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings(), speaking(Flags()):
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
             args = parse(argv)
-            _refuse_to_overwrite_inputs(args)
+            _guard_files(args)
             outcome = args.run_command(args)
         _print(json.dumps(_plain(outcome.data)) if args.json else printable(outcome.text))
     except (InputError, MissingToolError) as error:

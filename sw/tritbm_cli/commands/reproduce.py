@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tritbm.errors import InputError
 from tritbm.io.atomic import check_writable, write_files
+from tritbm.io.overwrite import guard_outputs
 from tritbm_cli.arguments import positive_int
 from tritbm_cli.outcome import Outcome
 from tritbm_papers.experiments import BENCHMARKS, EXPERIMENTS, reproduce
@@ -43,6 +44,9 @@ def run(args: Namespace) -> Outcome:
     with dask_cluster(args.scheduler) if args.scheduler else parallel_config(n_jobs=args.jobs):
         findings = reproduce(args.name, study)
     files = findings.files(args.name)
+    record = args.output / f"{args.name}.json"
+    is_earlier = record.is_file() and b'"claims": [' in record.read_bytes()
+    guard_outputs((args.output / name for name in files), is_ours=lambda _: is_earlier)
     write_files(args.output, files)
     return Outcome(
         {**findings.to_json(), "files": [args.output / name for name in files]},

@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from PIL.PngImagePlugin import PngInfo
+
 from tritbm.errors import InputError
 from tritbm.generation import sample, sample_sheet
 from tritbm.io.atomic import atomic_path, check_writable
@@ -49,7 +51,8 @@ def run(args: Namespace) -> Outcome:
         write_npy(args.output, [samples])
     else:
         with atomic_path(args.output) as temporary:
-            sample_sheet(network, samples).save(temporary, "PNG")
+            (notes := PngInfo()).add_text("Software", "tritbm")
+            sample_sheet(network, samples).save(temporary, "PNG", pnginfo=notes)
     return Outcome(
         {"output": args.output, "samples": args.count, "steps": args.steps},
         f"Wrote {args.output}: {args.count:,} samples, each after {args.steps:,} Gibbs steps.",
