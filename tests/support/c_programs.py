@@ -49,15 +49,19 @@ class Program:
         self.library = folder / "all.c"
         self.library.write_text("".join(f'#include "{each.source.name}"\n' for each in exports))
         served = [f"SERVE({job})" for each in exports for job in jobs(each.name, each)]
+        tests = " | ".join(f"{each.name}_self_test()" for each in exports)
+        served.append(f'if (!strcmp(argv[1], "self-test")) return {tests};')
         main = folder / "main.c"
         main.write_text('#include "all.c"\n' + _MAIN % "\n    ".join(served))
         compile_c("gcc", *STRICT, *SANITIZERS, main, "-o", self.program)
+        self("self-test", [[]])
 
     def __call__(self, job, rows, dtype=np.uint8):
         done = subprocess.run(
             [self.program, job],
             input=np.ascontiguousarray(rows).tobytes(),
             capture_output=True,
+            timeout=120,
             # The leak check needs ptrace, which containers often forbid.
             env={"ASAN_OPTIONS": "detect_leaks=0"},
         )

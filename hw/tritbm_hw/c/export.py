@@ -1,17 +1,19 @@
 """Writes a model as NAME.c and NAME.h."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from tritbm.errors import InputError
 from tritbm.io.atomic import PathName, check_writable, write_files
 from tritbm.io.overwrite import guard_outputs
-from tritbm_hw.c.encoder import encoder
-from tritbm_hw.c.reader import reader
+from tritbm_hw.c.memory import plan_memory
+from tritbm_hw.c.module import model_pieces, module_files
+from tritbm_hw.c.needs import AVR, USUAL, Needs
 from tritbm_hw.c.runner import runner
-from tritbm_hw.c.text import render
+from tritbm_hw.c.self_test import self_test
+from tritbm_hw.c.text import render_piece
 from tritbm_hw.design import with_logits
 from tritbm_hw.heads import design_head
 from tritbm_hw.models import as_ternary
@@ -31,6 +33,7 @@ class CExport:
     name : begins each function's name, as in `name_run`.
     inputs : the floats of a raw sample, and the bytes of an encoded one.
     packet_bytes : the bytes of an answer.
+    flash_bytes, stack_bytes : the most that it takes on a 32-bit microcontroller.
     """
 
     source: Path
@@ -38,16 +41,20 @@ class CExport:
     name: str
     inputs: int
     packet_bytes: int
+    flash_bytes: int
+    stack_bytes: int
 
     def to_json(self) -> dict[str, Any]:
-        sizes = {"inputs": self.inputs, "packet_bytes": self.packet_bytes}
-        return {"written": [str(self.source), str(self.header)], "name": self.name, **sizes}
+        facts = asdict(self)
+        return {"written": [str(facts.pop("source")), str(facts.pop("header"))], **facts}
 
     def __repr__(self) -> str:
         return (
             f"Wrote {self.source} and {self.header}.\n"
             f"{self.name}_encode turns {self.inputs:,} floats into bytes, and {self.name}_run "
-            f"turns those into a {self.packet_bytes:,}-byte packet."
+            f"turns those into a {self.packet_bytes:,}-byte packet.\n"
+            f"On a 32-bit microcontroller, they take at most {self.flash_bytes:,} bytes of flash "
+            f"and {self.stack_bytes:,} of stack."
         )
 
 
@@ -66,9 +73,10 @@ def export_c(network: Any, path: PathName, logits: bool = False) -> CExport:
     >>> from tritbm.layers import TernaryLayer
     >>> from tritbm.network import TernaryNetwork
     >>> network = TernaryNetwork([TernaryLayer([[1, 0], [-1, 1]], [2.0, 1.0], [0.0, 0.0])])
-    >>> export_c(network, "tiny.c")
+    >>> export_c(network, "tiny.c")  # doctest: +ELLIPSIS
     Wrote tiny.c and tiny.h.
     tiny_encode turns 2 floats into bytes, and tiny_run turns those into a 2-byte packet.
+    On a 32-bit microcontroller, they take at most ... bytes of flash and ... of stack.
     """
     source = Path(path)
     name = _name_of(source)
@@ -79,11 +87,14 @@ def export_c(network: Any, path: PathName, logits: bool = False) -> CExport:
 
     network = as_ternary(network)
     plan = with_logits(network.plan) if logits else network.plan
-    pieces = [encoder(network, name), runner(plan, name), reader(network, plan, name)]
-    values = {"mark": _MARK, "stem": source.stem, "network": network, "pieces": pieces}
-    files = {f.name: render(f"module{f.suffix}.j2", name, **values) for f in (header, source)}
-    write_files(source.parent, {file: text.encode() for file, text in files.items()})
-    return CExport(source, header, name, network.inputs, design_head(plan).packet_bytes)
+    memory, shared = plan_memory(plan), model_pieces(network, plan, name)
+    own = [runner(plan, memory, name)]
+    own.append(self_test(network.input_format, plan, [*shared, *own], name))
+    usual, avr = (Needs.of(network, memory, [*shared, *own], each) for each in (USUAL, AVR))
+    own.insert(0, render_piece("needs", name, 0, usual=usual, avr=avr))
+    write_files(source.parent, module_files(network, name, source.stem, _MARK, shared, own))
+    packet_bytes = design_head(plan).packet_bytes
+    return CExport(source, header, name, network.inputs, packet_bytes, usual.flash, usual.stack)
 
 
 def _name_of(source: Path) -> str:

@@ -1,9 +1,11 @@
 """`NAME_run`: a plan's layers and head in C."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from tritbm.errors import InputError
 from tritbm.fixed.plan import (
     ClippedPlan,
     LayerPlan,
@@ -13,13 +15,14 @@ from tritbm.fixed.plan import (
     SteppedPlan,
     TablePlan,
 )
-from tritbm.layers import BYTE
-from tritbm_hw.c.layouts import GROUP, Layout, padded, smallest_layout
+from tritbm.layers.graph import sources_of
+from tritbm_hw.c.kernels import Kernel
+from tritbm_hw.c.memory import Memory
+from tritbm_hw.c.self_test import HASH_FACTOR
 from tritbm_hw.c.text import Piece, render_piece
 from tritbm_hw.heads import design_head
 
-# More columns at a time would take more stack. Fewer would build the same tables more often.
-_MOST_COLUMNS = 256
+_CODE_BYTES = 400
 
 _FORMS: dict[type[LayerPlan], str] = {
     TablePlan: "table",
@@ -34,17 +37,13 @@ class _Stage:
     """A layer as the templates see it. Its identifiers begin with `prefix`."""
 
     plan: LayerPlan
+    kernel: Kernel[Any]
+    sources: tuple[int, ...]
     prefix: str
-    layout: Layout
 
     @property
     def form(self) -> str:
         return _FORMS[type(self.plan)]
-
-    @property
-    def batch(self) -> int:
-        """The units that are summed in one pass over the inputs."""
-        return min(self.plan.units, _MOST_COLUMNS // self.plan.trits // GROUP * GROUP)
 
     @property
     def product_type(self) -> str:
@@ -56,21 +55,29 @@ class _Stage:
         return "int32_t" if max(largest.bit_length(), plan.shift) < 32 else "int64_t"
 
 
-def runner(plan: NetworkPlan, name: str) -> Piece:
-    """Gives `void name_run(const uint8_t *inputs, uint8_t *packet)`."""
+def runner(plan: NetworkPlan, memory: Memory, name: str) -> Piece:
+    """Gives `void name_run(const uint8_t *inputs, uint8_t *packet)`, and `name_run_in`."""
+    for number, layer in enumerate(plan.layers, start=1):
+        if layer.sum_bits > 32:
+            raise InputError(
+                f"layer {number}'s sums need {layer.sum_bits} bits, and the C has 32. "
+                "Compress it to fewer trits."
+            )
+    kernels = memory.kernels
     stages = [
-        _Stage(layer, f"{name}_layer{number}", smallest_layout(layer))
-        for number, layer in enumerate(plan.layers)
+        _Stage(kernel.plan, kernel, sources, f"{name}_layer{index + 1}")
+        for index, (kernel, sources) in enumerate(
+            zip(kernels, sources_of(plan.layers), strict=True)
+        )
     ]
-    narrows = plan.layers[0].takes != BYTE
-    # Two buffers take turns to hold what a layer reads, unless that is the caller's own bytes.
-    held = [layer.inputs if number or narrows else 0 for number, layer in enumerate(plan.layers)]
+    shared = sum(kind.shared_bytes for kind in set(map(type, kernels)))
+    code_bytes = _CODE_BYTES + shared + sum(kernel.code_bytes for kernel in kernels)
     return render_piece(
         "runner",
         name,
+        code_bytes,
+        hash_factor=HASH_FACTOR,
         head=design_head(plan),
         stages=stages,
-        narrows=narrows,
-        buffers={"even": max(held[::2]), "odd": max(held[1::2], default=0)},
-        columns=max(padded(stage.batch * stage.plan.trits) for stage in stages),
+        memory=memory,
     )

@@ -22,8 +22,14 @@ TABLE = InputFormat(scaling=Curves((BENT, FLAG, FLAG, FLAG)), columns=COLUMNS)
 LINES = Scaling((0, -3.3, 1e-9, 100), (1, 0.7, 2e9, -0.5))
 # Far from 0, where integers lose the most; and beyond the offsets and gains that they can hold.
 DISTANT = Scaling((-1234.567, 70_001.3, 1e7, 0), (101.3, 3.7, 0.3, 1e-36))
+_RNG = np.random.default_rng(0)
+# Offsets and gains of every size, as their products round in every way.
+ASSORTED = Scaling(*(_RNG.normal(size=(2, 64)) * np.exp(_RNG.normal(0, 6, (2, 64)))))
 
 FORMATS = {
+    "assorted": InputFormat(scaling=ASSORTED),
+    "tiny": InputFormat(scaling=Scaling((0, 5e-324, -1e-44, 3e-39), (1e45, 5e44, 3e44, -1e40))),
+    "planes": InputFormat(scaling=LINES.take([0, 1, 3]), shape=(2, 2, 3), channels_first=True),
     "unit": InputFormat(),
     "by_type": InputFormat(BYTE_RANGE, by_type=True),
     "ranged": InputFormat(ValueRange(-10, 117.5)),
@@ -43,7 +49,9 @@ FORMATS = {
 
 
 def inputs_of(known):
-    return known.image_size.pixels if known.image_size else 4 * known.rows
+    if known.image_size or known.shape:
+        return int(np.prod(known.image_size or known.shape))
+    return max(4, len(known.scaling or ())) * known.rows
 
 
 NETWORKS = {
@@ -56,6 +64,7 @@ def jobs(name, export):
     size = export.inputs
     encode = f"((uint8_t *)out)[{size}] = (uint8_t){name}_encode(in, out)"
     yield f'"{name}", {4 * size}, {size + 1}, {encode}'
+    yield f'"clipped {name}", {4 * size}, 1, *(uint8_t *)out = (uint8_t){name}_clipped(in)'
 
 
 @pytest.fixture(scope="module")
@@ -83,13 +92,23 @@ def test_every_encoding_gives_the_bytes_of_python(program, subtests):
             if network.input_format.fills:
                 rows[::7, ::3] = np.nan
             found, refusals = encoded(name, rows)
-            assert found == network.to_bytes(rows, "clip").tolist()
+            shape = network.input_format.shape
+            given = rows.reshape(-1, shape[-1], *shape[:-1]) if shape else rows
+            assert found == network.to_bytes(given, "clip").tolist()
             assert any(refusals) == (network.input_format.scaling is None)
 
-    with subtests.test("the floats around each half of a distant line"):
-        halves = np.float32((np.arange(-1, 257)[:, None] + 0.5) / DISTANT.gain + DISTANT.offset)
-        rows = np.vstack([halves.view("i4") + step for step in range(-9, 10)]).view("f4")
-        assert encoded("distant", rows)[0] == NETWORKS["distant"].to_bytes(rows, "clip").tolist()
+    for name, line in (("distant", DISTANT), ("assorted", ASSORTED)):
+        with subtests.test(f"the floats around each half of the {name} lines"):
+            halves = np.float32((np.arange(-1, 257)[:, None] + 0.5) / line.gain + line.offset)
+            rows = np.vstack([halves.view("i4") + step for step in range(-9, 10)]).view("f4")
+            assert encoded(name, rows)[0] == NETWORKS[name].to_bytes(rows, "clip").tolist()
+
+    with subtests.test("readings outside the training range are counted"):
+        rows = np.float32([[-7, 0.3, 0, 0], [-7.1, 0.31, 1e9, -1], [np.nan, np.inf, 0, 0]])
+        assert program("clipped straight", rows).ravel().tolist() == [0, 3, 1]
+        rows = np.float32([[200, 1, 0, 1], [201, 1, 0, 1], [-3.01, 2, 0, 1]])
+        assert program("clipped curves", rows).ravel().tolist() == [0, 1, 2]
+        assert not program("clipped edges", np.float32([[-1e9, 1e9, 0, 0]])).any()
 
     with subtests.test("a model of bytes takes counts, or fractions"):
         for rows in ([[0, 1, 1, 0], [3, 255, 0, 77]], [[0.5, 1, 0, 0.1]]):

@@ -5,6 +5,7 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support.c_programs import STRICT, compile_c
@@ -12,7 +13,9 @@ from support.models import random_network, random_rbms
 from tritbm.encoding import InputFormat
 from tritbm.encoding.columns import Column
 from tritbm.errors import InputError
-from tritbm_hw import export_c
+from tritbm.io.atomic import write_files
+from tritbm_hw import Accelerator, export_c
+from tritbm_hw.buses.driver import driver_sources
 
 WORDS = ('*/ #error "a" /*', "??/\n#error b", "c\\", "é1\u202e %s {{ 7 }} ???=", "/*/\r")
 
@@ -82,3 +85,61 @@ def test_a_cores_flag_is_refused(cli, model, flags):
 def test_a_float_model_is_sent_to_compress(tmp_path):
     with pytest.raises(InputError, match="compress"):
         export_c(random_rbms(4, 2), tmp_path / "m.c")
+
+
+def gcc_says(*arguments):
+    return subprocess.run(["gcc", "-fsyntax-only", *arguments], capture_output=True, text=True)
+
+
+def test_a_source_refuses_another_models_header(tmp_path, model):
+    source = export_c(model, tmp_path / "m.c").source
+    first = source.read_bytes()
+    export_c(random_network(6, 3, head="class", seed=1), source)
+    source.write_bytes(first)
+    assert "m.h is from another export" in gcc_says(source).stderr
+
+
+def test_the_plain_c_and_the_driver_of_a_model_share_a_program(tmp_path, model, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    core = Accelerator(model, lanes=1)
+    write_files(".", driver_sources(core.network, core.design, "m"))
+    export_c(model, "m.c")
+    call = """(void) {
+        static const float raw[M_INPUTS];
+        uint8_t inputs[M_INPUTS], packet[M_PACKET_BYTES];
+        uint32_t nothing[16] = {0};
+        m_device device;
+        if (m_open(&device, nothing) != M_NO_DEVICE || m_encode(raw, inputs)) return -1;
+        m_run(inputs, packet);
+        return m_classes[m_class(packet)][0];
+    }"""
+    Path("a.c").write_text(f'#include "m.h"\n#include "m_driver.h"\nint a{call}\n')
+    Path("b.c").write_text(
+        f'#include "m_driver.h"\n#include "m.h"\nstatic int b{call}\n'
+        "int a(void);\nint main(void) { return a() == b() ? a() : 0; }\n"
+    )
+    compile_c("gcc", *STRICT, "a.c", "b.c", "m.c", "m_driver.c", "-o", "both")
+    expected = core.network.predict(np.zeros((1, 6)))[0]
+    assert chr(subprocess.run("./both").returncode) == str(expected)
+    assert "Device memory" in Path("m_driver.h").read_text()
+
+    export_c(model, "m.c", logits=True)
+    assert "Two exports are called m" in gcc_says("a.c").stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault"),
+    [
+        (r"(_layer1_codes\[\d+\] TRITBM_FLASH = \{\s+)\d+", r"\g<1>160", 1),
+        (r"\(digits >> shift & 1\)", "0", 2),
+        (r"middle \+ b - a", "middle + b + a", 4),
+    ],
+    ids=["a code", "the rounding of a tie", "a hidden sum"],
+)
+def test_the_self_test_finds_what_was_changed(tmp_path, old, new, fault):
+    source = export_c(random_network(16, 12, 2, head="class"), tmp_path / "m.c").source
+    changed, count = re.subn(old, new, source.read_text())
+    assert count == 1
+    source.write_text(changed + "int main(void) { return m_self_test(); }\n")
+    compile_c("gcc", source, "-o", tmp_path / "main")
+    assert subprocess.run(tmp_path / "main").returncode & fault

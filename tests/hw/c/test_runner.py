@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from support.c_programs import CORTEX_M0, STRICT, Program, compile_c
+from support.graphs import GraphBuilder
 from support.models import random_layer, random_network, random_samples
 from tritbm.encoding import InputFormat
 from tritbm.fixed.reference import network_outputs
@@ -44,6 +45,7 @@ NETWORKS = {
         targets=("wear", "life"),
         output_scale=OutputScale([1e-7, 3e5], [0.1, -7e6]),
     ),
+    "whole": random_network(37, 70, 3, head="int32", activation="relu", trits=5),
     "far_out": detector(11, 4, 11),
     "long_score": detector(33_100, 1, 33_100),
 }
@@ -101,16 +103,30 @@ def test_every_kind_of_model_gives_the_reference_packets(program, subtests):
 
     sources = {name: (program.folder / f"{name}.c").read_text() for name in NETWORKS}
     assert "_sources[" in sources["listed"] and "_codes[" not in sources["listed"]
-    assert "int64_t product" in sources["six_trits"] and "int64_t" not in sources["tie"]
+    assert "int64_t product" in sources["six_trits"] and "int64_t product" not in sources["tie"]
+    assert "total0" in sources["whole"] and "total0" not in sources["six_trits"]
     program.check_other_compilers()
 
 
 def test_optimised_code_calls_no_library_and_has_no_variables(tmp_path):
-    source = export_c(random_network(40, 40, 40, head="int32", input_levels=4), tmp_path / "m.c")
+    graph = GraphBuilder((4, 4, 40), levels=4)
+    graph.convolve(40, 3)
+    graph.convolve(40, 3, groups=40)
+    graph.dense(40)
+    source = export_c(graph.network(), tmp_path / "m.c")
     for compiler in (["gcc"], ["clang"], CORTEX_M0):
         flags = ["-O2", "-fno-stack-protector", "-c", source.source, "-o", tmp_path / "m.o"]
         compile_c(*compiler, *STRICT, *flags)
         symbols = [line.split()[-2:] for line in compile_c("nm", tmp_path / "m.o").splitlines()]
         helpers = ("__aeabi_d", "__aeabi_f2d", "__aeabi_i2d", "__aeabi_ui2d", "__aeabi_l")
         assert {kind for kind, name in symbols if not name.startswith(helpers)} <= set("Ttr")
-        assert {name for kind, name in symbols if kind == "T"} == {"m_encode", "m_run", "m_output"}
+        public = {name[2:] for kind, name in symbols if kind == "T"}
+        assert public == {
+            "encode",
+            "clipped",
+            "run",
+            "run_in",
+            "output",
+            "self_test",
+            "self_test_in",
+        }
