@@ -33,6 +33,7 @@ def save_graph(path, nodes, shape=(None, 6), outputs="y", **constants):
 def runtime_outputs(path, samples):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(path, options)
     (first,) = session.get_inputs()
     return session.run(None, {first.name: samples})[0]

@@ -1,6 +1,7 @@
 """Keras writes the files and gives each expected value, but for Keras 2's layout."""
 
 import json
+from zipfile import ZipFile
 
 import h5py
 import numpy as np
@@ -107,3 +108,60 @@ def test_keras_2s_files_keep_their_layers_order(tmp_path, whole):
         expected = np.tanh(logits := expected @ kernel + kernel[0])
     network = tritbm.load(tmp_path / "m.h5", activation="tanh", last_layer="numbers")
     assert np.allclose(network.predict(X), expected if whole else logits)
+
+
+def test_an_input_that_never_varied_adds_nothing_however_it_is_rounded(tmp_path):
+    samples, said = np.c_[X[:, :2].astype(float), np.full(30, 101.3)], []
+    scaler = layers.Normalization(mean=[0, 0, 101.3], variance=[9, 9, 0])
+    model = sequential(scaler, layers.Dense(4, "relu"), layers.Dense(1), shape=(3,))
+    network = tritbm.load(saved(model, tmp_path / "m.keras"), report=said.append)
+    assert np.allclose(network.transform(samples), model.predict(samples, verbose=0), atol=1e-5)
+    assert "never varied" in said[0]
+
+
+def test_a_softmax_is_never_dropped_from_numbers(tmp_path):
+    path = saved(sequential(layers.Dense(3, "softmax")), tmp_path / "m.h5")
+    assert "ends in a softmax" in refusal(tritbm.load, path, last_layer="numbers")
+    assert tritbm.load(path, last_layer="identity").task == "features"
+
+
+def test_keras_2_13s_archives_have_their_own_root_and_skip_numbers(tmp_path):
+    model = sequential(*(layers.Dense(6, "tanh") for _ in range(7)))
+    with ZipFile(saved(model, tmp_path / "new.keras")) as new:
+        config = new.read("config.json")
+    with h5py.File(tmp_path / "w.h5", "w") as file:
+        for number, layer in enumerate(model.layers):
+            group = "_layer_checkpoint_dependencies/dense" + f"_{2 * number}" * (number > 0)
+            file[f"{group}/vars/0"], file[f"{group}/vars/1"] = layer.get_weights()
+    with ZipFile(tmp_path / "old.keras", "w") as old:
+        old.writestr("config.json", config)
+        old.write(tmp_path / "w.h5", "model.weights.h5")
+    network = tritbm.load(tmp_path / "old.keras")
+    assert np.allclose(network.predict(X), model.predict(X, verbose=0), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["m.h5", "m.keras"])
+def test_causal_separable_and_permuted_layers_read_a_sequence_held_channels_first(tmp_path, name):
+    samples = rng.normal(size=(9, 3, 12)).astype(np.float32)
+    model = sequential(
+        layers.Permute((2, 1)),
+        layers.Conv1D(4, 3, padding="causal", dilation_rate=2, activation="leaky_relu"),
+        layers.SeparableConv1D(5, 2, strides=2, padding="same", depth_multiplier=2),
+        layers.Dense(2, "relu6"),
+        layers.Reshape((-1,)),
+        shape=(3, 12),
+    )
+    network = tritbm.load(saved(model, tmp_path / name))
+    assert np.allclose(network.predict(samples), model.predict(samples, verbose=0), atol=1e-5)
+
+
+def test_a_layer_that_is_used_twice_is_refused(tmp_path):
+    first, shared = keras.Input((6,)), layers.Dense(6, name="shared")
+    path = saved(keras.Model(first, shared(shared(first))), tmp_path / "m.keras")
+    assert "'shared' is used more than once" in refusal(tritbm.load, path)
+
+
+def test_mlperfs_float_resnet_shows_that_it_takes_bytes_as_they_are(real_data):
+    pictures = np.load(real_data / "mlperf/cifar10.npz")
+    classes = tritbm.load(real_data / "mlperf/resnet.h5").predict(pictures["x_test"][:200])
+    assert np.mean(classes == pictures["y_test"][:200]) > 0.82

@@ -160,3 +160,54 @@ def test_pytorchs_newer_exporter_keeps_its_weights_beside_the_graph(tmp_path):
     assert np.array_equal(tritbm.load(tmp_path / "m.onnx").predict(X), module(images).argmax(1))
     (tmp_path / "m.onnx.data").unlink()
     assert "weights are in m.onnx.data" in refusal(tritbm.load, tmp_path / "m.onnx")
+
+
+@pytest.mark.parametrize("batch", [789_444, 1 << 30])
+def test_a_fixed_batch_of_any_size_is_read(graph, batch):
+    path = graph(
+        [node("Reshape", "x rows", "f"), node("MatMul", "f W", "y")],
+        shape=(batch, 2, 3),
+        rows=[batch, 6],
+    )
+    assert np.allclose(
+        tritbm.load(path, last_layer="numbers").predict(X), X @ ARRAYS["W"], atol=1e-4
+    )
+
+
+def test_a_scaler_that_blows_up_a_constant_input_is_refused(graph):
+    scaler = [node("Sub", "x mean", "s"), node("Div", "s spread", "d"), node("MatMul", "d W", "y")]
+    path = graph(scaler, mean=[0, 0, 101.3, 0, 0, 0], spread=[1, 1, 1e-7, 1, 1, 1])
+    assert "input 3, which was all but constant" in refusal(tritbm.load, path)
+
+
+@pytest.mark.parametrize("padding", ["SAME_UPPER", "SAME_LOWER"])
+def test_pictures_held_channels_last_are_followed_through_their_transposes(graph, padding):
+    nodes = [
+        node("Sub", "x mean", "s"),
+        node("Transpose", "s", "t", perm=[0, 3, 1, 2]),
+        node("Conv", "t K", "c", auto_pad=padding, strides=[2, 1]),
+        node("Transpose", "c", "y", perm=[0, 2, 3, 1]),
+    ]
+    arrays = {"mean": [1.0, -2.0], "K": rng.normal(size=(3, 2, 2, 4))}
+    path, samples = graph(nodes, shape=(None, 5, 4, 2), **arrays), X.reshape(6, 5, 4, 2)
+    ours = tritbm.load(path, last_layer="numbers").predict(samples)
+    assert np.allclose(ours, runtime_outputs(path, samples).reshape(6, -1), atol=1e-4)
+
+
+def test_a_shuffle_of_channels_before_a_convolution_is_refused(graph):
+    nodes = [
+        node("Conv", "x K", "c"),
+        node("Transpose", "c", "t", perm=[0, 2, 1, 3]),
+        node("Conv", "t K", "y"),
+    ]
+    path = graph(nodes, shape=(None, 3, 3, 3), K=rng.normal(size=(3, 3, 1, 1)))
+    assert "Conv node 'y' reads values that have been shuffled" in refusal(tritbm.load, path)
+
+
+@pytest.mark.parametrize(
+    ("shape", "settings"),
+    [((1, 1, 9000, 9000), {}), ((1, 1, 8, 8), {"pads": [1 << 20] * 4}), ((1, 1, 512, 512), {})],
+)
+def test_a_network_past_a_limit_is_refused_before_it_runs(graph, shape, settings):
+    path = graph([node("Conv", "x K", "y", **settings)], shape=shape, K=np.ones((300, 1, 3, 3)))
+    assert "over the limit" in refusal(tritbm.load, path)

@@ -6,7 +6,7 @@ import pytest
 import tritbm
 from support.files import refusal
 from support.onnx_graphs import node, qonnx_outputs, save_graph
-from support.quantised import brevitas_file, misses
+from support.quantised import brevitas_cnn_file, brevitas_file, misses
 from tritbm.fixed import reference
 from tritbm.io.weights.onnx_import import quantisers
 from tritbm_hw import Accelerator
@@ -160,6 +160,33 @@ def test_a_brevitas_model_gives_its_classes_on_the_cpu_and_in_the_core(cli, tmp_
     found = verify(Accelerator(network), samples[:6], **quick)
     assert found.ok
     assert not misses(found.measured.outputs.ravel(), logits[:6]).any()
+
+
+def test_a_brevitas_cnn_gives_its_classes_exactly(cli, tmp_path):
+    samples = rng.normal(size=(400, 2, 8, 8)).astype(np.float32)
+    samples += rng.normal(size=(400, 2, 1, 1)).astype(np.float32)
+    labels = (samples.mean(axis=(2, 3)) > 0) @ [1, 2]
+    path = brevitas_cnn_file(tmp_path / "m.onnx", samples, labels, steps=25)
+    assert cli("compress", path, "-o", "m.tritbm").status == 0
+    network, logits = tritbm.load("m.tritbm"), qonnx_outputs(path, samples)
+    assert len(set(network.predict(samples))) == 4
+    assert not misses(network.predict(samples), logits).any()
+    assert np.allclose(network.output_values(network.transform_fixed(samples)), logits, atol=1e-5)
+
+
+def test_a_quantiser_is_not_narrow_unless_it_says_so(tmp_path):
+    first = [node("Quant", "x half zero three", "i", signed=1, rounding_mode="ROUND")]
+    network = tritbm.load(save(tmp_path, first, [quant("n one zero three", "h")]))
+    assert network.layers[0].input_levels == 8
+
+
+def test_a_partly_quantised_file_is_measured_against_its_own_arithmetic(tmp_path):
+    path = save(tmp_path, [node("Identity", "x", "i")], UNITS["bipolar"][1])
+    calibration, samples = rng.normal(size=(2, 400, 6)).astype(np.float32)
+    network = tritbm.compress(path, calibration / 2, evaluation=samples)
+    agreeing = np.mean(network.predict(samples) == qonnx_outputs(path, samples).argmax(axis=1))
+    assert network.fidelity.agreement == pytest.approx(agreeing)
+    assert agreeing < 0.99
 
 
 @pytest.mark.parametrize(("name", "correct"), [("TFC_2W2A", 9660), ("TFC_1W1A", 9296)])

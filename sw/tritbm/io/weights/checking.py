@@ -83,8 +83,9 @@ def top_scores(scores: Any, samples: int) -> NDArray[np.bool_]:
 
 
 def require_agreement(outline: Outline, wrong: NDArray[np.bool_], runner: str) -> None:
-    # The order in which a runner adds can put a rare sum across a quantiser's edge.
-    if wrong.sum() > outline.is_quantised:
+    # A runner's own rounding can put a sum across a quantiser's edge, and later layers can magnify
+    # that. A misreading shows on nearly every sample.
+    if wrong.mean() > outline.is_quantised / 2:
         raise InputError(
             f"as tritbm reads it, it does not answer as {runner} does, on {wrong.sum()} of "
             f"{len(wrong)} random samples. Export it in another format."

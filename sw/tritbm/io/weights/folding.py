@@ -12,7 +12,16 @@ from tritbm import limits
 from tritbm.encoding import InputFormat, Scaling
 from tritbm.io.weights.outline import SIGMOID, Outline
 from tritbm.io.weights.stages import Stage
-from tritbm.io.weights.steps import Affine, Linear, Quantiser, Step, UnitCurve, joined
+from tritbm.io.weights.steps import (
+    Affine,
+    Linear,
+    Quantiser,
+    Step,
+    UnitCurve,
+    common_width,
+    joined,
+    run_steps,
+)
 from tritbm.layers import BYTE, FloatLayer, OutputScale
 from tritbm.layers.geometry import MaxPool, Shape
 from tritbm.network import FloatNetwork
@@ -43,6 +52,19 @@ def float_network(outline: Outline) -> FloatNetwork:
     )
 
 
+def _is_needless(step: Step, later: Sequence[Step]) -> bool:
+    """Whether it is a quantiser whose clip the next one repeats, which would only cost a layer."""
+    ends = [at for at, other in enumerate(later) if isinstance(other, Quantiser)]
+    if not (isinstance(step, Quantiser) and ends):
+        return False
+    *between, following = later[: ends[0] + 1]
+    assert isinstance(following, Quantiser)
+    far = np.outer([-1e30, 1e30], np.ones(common_width(between)))
+    with np.errstate(over="ignore"):
+        clipped, free = (following.levels(run_steps(between, a)) for a in (step(far), far))
+    return bool(np.abs(clipped - free).max() <= 1)
+
+
 @dataclass(frozen=True)
 class _Held:
     """A value of the file's, as a `line` of the network's value `number`.
@@ -68,8 +90,9 @@ class _Folder:
         results: list[_Held] = []
         for number, stage in enumerate(self.outline.stages):
             held = self._begin(stage, [results[source] for source in stage.sources])
-            for step in stage.steps:
-                held = self._apply(step, held)
+            for at, step in enumerate(stage.steps):
+                if not (held.number and _is_needless(step, stage.steps[at + 1 :])):
+                    held = self._apply(step, held)
             results.append(replace(held, is_open=held.is_open and readers[number] == 1))
         return results[-1]
 
@@ -173,12 +196,11 @@ class _Folder:
     def _quantise(self, step: Quantiser, held: _Held) -> _Held:
         ends = step.first * step.spacing, (step.first + BYTE.top) * step.spacing
         had, line = self._range(held.number), held.line
-        if (
-            had
-            and line.width == 1
-            and np.allclose(line(np.array(had)), ends, 0, step.spacing / 1e3)
-        ):
-            return held
+        # Levels that lie within its range need not be rounded again.
+        if had and line.width == 1:
+            low, high = np.sort(line(np.array(had)))
+            if ends[0] - step.spacing <= low and high <= ends[1] + step.spacing:
+                return held
         if held.is_open and not had and not held.number and np.all(line.scales > 0):
             self.input_format = self._encoding(step, line)
             return _Held(0, Affine(ends[1] - ends[0], ends[0]))

@@ -211,12 +211,12 @@ class Outline:
 
     @property
     def _below_rounding(self) -> tuple[Step, ...]:
-        """The last stage's steps, short of the one that rounds an 8-bit file's output."""
+        """The last stage's steps, short of those that only round an 8-bit file's output."""
         steps = self.stages[-1].steps
-        ends = [at for at, step in enumerate(steps) if isinstance(step, Quantiser)]
-        if self.exact or not ends or not all(isinstance(a, Affine) for a in steps[ends[-1] + 1 :]):
-            return steps
-        return steps[: ends[-1]] if joined(steps[ends[-1] + 1 :]).changes_nothing else steps  # type: ignore[arg-type]
+        after = list(takewhile(lambda step: not isinstance(step, UnitCurve), reversed(steps)))
+        line = joined(step for step in reversed(after) if isinstance(step, Affine))
+        is_rounding = line.changes_nothing and not self.exact
+        return steps[: len(steps) - len(after)] if is_rounding else steps
 
     @property
     def top(self) -> UnitCurve | None:

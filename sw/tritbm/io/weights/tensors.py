@@ -67,6 +67,7 @@ class Tensor:
     shape : the framework's own, for a batch of one. Its first axis grows with the `batch`.
     order : where each number, in the framework's order, lies in `value`. None if they agree.
     holds : "scores" keep only the order of the numbers in `value`, and "labels" only the winner.
+        A reader marks as "parts" what it is yet to put together.
     classes : what each winner is called, if the file says.
     """
 
@@ -74,7 +75,7 @@ class Tensor:
     shape: tuple[int, ...]
     batch: int
     order: Integers | None = None
-    holds: Literal["values", "scores", "labels"] = "values"
+    holds: Literal["values", "scores", "labels", "parts"] = "values"
     classes: NDArray[Any] | None = None
 
     @property
@@ -98,8 +99,9 @@ class Tensor:
         return int(axis % rank)
 
     def reshaped(self, batch_shape: Sequence[int]) -> Self:
-        first, *rest = [int(side) for side in batch_shape] or [1]
-        if first % self.batch or first * prod(rest) != self.batch * self.size:
+        """One side may be −1, as in NumPy."""
+        first, *rest = np.broadcast_to(False, self.batch_shape).reshape(batch_shape).shape or (1,)
+        if first % self.batch:
             raise UnsupportedError("mixes the samples of a batch")
         return replace(self, shape=(first // self.batch, *rest))
 

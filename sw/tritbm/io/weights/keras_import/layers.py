@@ -161,11 +161,6 @@ def _flatten(layer: Layer, tensor: Tensor) -> Tensor:
     return replace(tensor.moved(1, -1) if layer.channels_first else tensor, shape=(1, tensor.size))
 
 
-def _reshape(layer: Layer, tensor: Tensor) -> Tensor:
-    shape = np.broadcast_to(False, tensor.size).reshape(layer.config["target_shape"]).shape
-    return tensor.reshaped((tensor.batch, *shape))
-
-
 def _add(layer: Layer, tensor: Tensor) -> Tensor:
     return added(layer.inputs) if len(layer.inputs) > 2 else arithmetic("add", *layer.inputs)
 
@@ -202,7 +197,7 @@ _LAYERS: dict[str, Callable[[Layer, Tensor], Tensor]] = {
     "Permute": lambda layer, x: x.transposed((0, *layer.config["dims"])),
     "ReLU": _relu,
     "Rescaling": _rescaling,
-    "Reshape": _reshape,
+    "Reshape": lambda layer, x: x.reshaped((x.batch, *layer.config["target_shape"])),
     "SeparableConv": _separable,
     "Softmax": lambda layer, x: x.softmax(np.asarray(layer.config.get("axis", -1)).item()),
     "Subtract": lambda layer, _: arithmetic("sub", *layer.inputs),

@@ -14,21 +14,18 @@ from tritbm.io.weights.steps import Quantiser
 from tritbm.io.weights.tensors import Tensor, UnsupportedError, naming, require_one_each, traced
 
 _TYPES = {"FLOAT16", "FLOAT32", "FLOAT64", "INT8", "UINT8", "INT16", "INT32", "INT64"}
-# These work out a RESHAPE's target for a batch of any size. The file also gives its result.
-_ON_SHAPES = {"SHAPE", "STRIDED_SLICE", "PACK", "GATHER", "REDUCE_PROD", "CONCATENATION"}
 
 
 @dataclass(frozen=True)
 class Node:
     """`inputs` are arrays of real values, traced tensors or, where one is left out, None.
 
-    `options` is the file's own table for the operator, and `shape` is its result's.
+    `options` is the file's own table for the operator.
     """
 
     operator: str
     inputs: list[Any]
     options: Any
-    shape: tuple[int, ...]
 
 
 class Graph:
@@ -44,8 +41,8 @@ class Graph:
         self.batch = max(shape[0], 1) if len(shape) > 1 else 1
         self.has_8_bits = False
 
-    def trace(self, apply: Callable[[Node], Tensor]) -> Tensor:
-        """The graph's output. `apply` says what an operator does to traced tensors."""
+    def trace(self, apply: Callable[[Node], Any]) -> Tensor:
+        """The graph's output. `apply` says what an operator gives."""
 
         def run(samples: Tensor) -> Any:
             with naming("input", "Convert it to int8 or to floats"):
@@ -66,16 +63,12 @@ class Graph:
         return output
 
     def _result(
-        self, name: str, operator: Any, values: dict[int, Any], apply: Callable[[Node], Tensor]
+        self, name: str, operator: Any, values: dict[int, Any], apply: Callable[[Node], Any]
     ) -> Any:
         numbers, result = map(operator.Inputs, range(operator.InputsLength())), operator.Outputs(0)
         inputs = [values[at] if at in values else self._constant(at) for at in numbers]
-        if name == "SHAPE" or not any(isinstance(value, Tensor) for value in inputs):
-            if name not in (*_ON_SHAPES, "DEQUANTIZE") or self.dtype(result).kind == "u":
-                raise UnsupportedError("is not supported")
-            return inputs[0] if name == "DEQUANTIZE" else _Unknown()
-        tensor = apply(Node(name, inputs, self._options(operator), self.shape(result)))
-        if tensor.holds != "values":
+        tensor = apply(Node(name, inputs, self._options(operator)))
+        if not isinstance(tensor, Tensor) or tensor.holds != "values":
             return tensor
         self.logits = result
         return self._rounded(result, tensor)
@@ -143,13 +136,6 @@ class Graph:
         else:
             stored = buffer.DataAsNumpy().tobytes() if buffer.DataLength() else b""
         return self.real(number, np.frombuffer(stored, dtype).reshape(shape))
-
-
-class _Unknown:
-    """Sizes that the graph works out as it runs. No operator but RESHAPE can take them."""
-
-    def __array__(self, *_: Any, **__: Any) -> NDArray[Any]:
-        raise UnsupportedError("has settings that the graph works out as it runs")
 
 
 def _name(enumeration: type, number: int) -> str:
