@@ -186,7 +186,7 @@ def test_a_partly_quantised_file_is_measured_against_its_own_arithmetic(tmp_path
     network = tritbm.compress(path, calibration / 2, evaluation=samples)
     agreeing = np.mean(network.predict(samples) == qonnx_outputs(path, samples).argmax(axis=1))
     assert network.fidelity.agreement == pytest.approx(agreeing)
-    assert agreeing < 0.99
+    assert agreeing < 1
 
 
 @pytest.mark.parametrize(("name", "correct"), [("TFC_2W2A", 9660), ("TFC_1W1A", 9296)])

@@ -1,5 +1,7 @@
 """LiteRT gives each expected value. `test_random_graphs` covers the layers."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
@@ -7,7 +9,6 @@ from ai_edge_litert import schema_py_generated as schema
 import tritbm
 from support.drawn_networks import Drawn
 from support.files import refusal
-from support.fuzzing import fuzz, ways_for
 from support.tflite_files import litert_outputs, tflite_content
 from tritbm.io.weights.tflite_import import operators
 
@@ -100,8 +101,13 @@ def test_a_misreading_is_caught_by_litert_behind_the_softmax(saved, monkeypatch,
 
 
 def test_a_damaged_file_is_read_or_refused(tmp_path):
-    sound = tflite_content(Drawn(3).build, Drawn(3).samples, int8=True)
-    fuzz(tmp_path / "m.tflite", sound, [tritbm.load], 150, ways_for(sound))
+    sound, random = tflite_content(Drawn(3).build, Drawn(3).samples, True), np.random.default_rng(0)
+    for _ in range(200):
+        damaged = np.frombuffer(sound, np.uint8).copy()
+        damaged[random.integers(8, len(sound), 3)] = random.integers(256, size=3)
+        damaged.tofile(tmp_path / "m.tflite")
+        with suppress(tritbm.InputError):
+            assert tritbm.load(tmp_path / "m.tflite").outputs
 
 
 @pytest.mark.parametrize("name", ["keywords", "resnet", "people", "wakeword", "anomalies"])

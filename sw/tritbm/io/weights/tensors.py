@@ -28,11 +28,14 @@ class UnsupportedError(InputError):
 
 
 class LayoutError(UnsupportedError):
-    """An operator wants its values in another order than they have, as `shape`."""
+    """An operator wants its values in another order than they have, as `shape`.
 
-    def __init__(self, shape: Shape) -> None:
+    `depth` is how many steps had been traced towards them.
+    """
+
+    def __init__(self, value: Value, shape: Shape) -> None:
         super().__init__("reads values that have been shuffled across positions or channels")
-        self.shape = shape
+        self.shape, self.depth = shape, len(value.history())
 
 
 @contextmanager
@@ -214,7 +217,7 @@ class Tensor:
         shape = self.value.shape
         shape = shape if shape[2] == channels else (1, self.size // channels, channels)
         if self.order is not None:
-            raise LayoutError(shape)
+            raise LayoutError(self.value, shape)
         return shape
 
     def softmax(self, axis: int = -1) -> Self:
@@ -264,7 +267,7 @@ def added(tensors: Sequence[Tensor]) -> Tensor:
         if tensor.shape != first.shape:
             raise UnsupportedError("adds values of different shapes")
         if not np.array_equal(tensor.places, first.places):
-            raise LayoutError(shape)
+            raise LayoutError(tensor.value, shape)
     result = first.through(Linear.unweighted(Add(shape, len(values))), first.shape, *values)
     return replace(result, order=first.order)
 
@@ -302,11 +305,13 @@ def traced(shape: Sequence[int], batch: int, run: Callable[[Tensor], Result]) ->
     try:
         return run(Tensor(Value((1, 1, size)), shape, batch))
     except LayoutError as error:
-        layouts = [error.shape]
-        if len(shape) in (3, 4):
-            layouts.append((shape[-2] if len(shape) == 4 else 1, shape[-1], shape[1]))
-        for layout in dict.fromkeys(a for a in layouts if prod(a) == size):
-            order = np.arange(size).reshape(-1, layout[2]).T.reshape(shape)
-            with suppress(LayoutError):
-                return run(Tensor(Value(layout, channels_first=True), shape, batch)._at(order))
-        raise
+        errors, layouts = [error], [error.shape]
+    if len(shape) in (3, 4):
+        layouts.append((shape[-2] if len(shape) == 4 else 1, shape[-1], shape[1]))
+    for layout in dict.fromkeys(layout for layout in layouts if prod(layout) == size):
+        order = np.arange(size).reshape(-1, layout[2]).T.reshape(shape)
+        try:
+            return run(Tensor(Value(layout, channels_first=True), shape, batch)._at(order))
+        except LayoutError as error:
+            errors.append(error)
+    raise max(errors, key=lambda error: error.depth)

@@ -154,7 +154,7 @@ def _window(
     last = tensor.moved(1, -1) if sliding.first else tensor
     height, width, channels = (1, *last.shape[1:])[-3:]
     if last.order is not None:
-        raise LayoutError((height, width, channels))
+        raise LayoutError(tensor.value, (height, width, channels))
     return sliding.over((height, width, channels), kernel)
 
 
