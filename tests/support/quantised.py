@@ -40,15 +40,16 @@ def brevitas_cnn_file(path, samples, labels, steps=12):
             self.last = convolution(8, 8, stride=2)
             self.top = quantised.QuantLinear(8, int(labels.max()) + 1, weight_bit_width=4)
             self.signed = torch.nn.ModuleList(quantised.QuantIdentity(bit_width=n) for n in (6, 5))
-            self.relus = torch.nn.ModuleList(quantised.QuantReLU(bit_width=n) for n in (4, 3, 4, 6))
+            self.relus = torch.nn.ModuleList(quantised.QuantReLU(bit_width=n) for n in (4, 3, 6, 4))
 
         def forward(self, x):
-            x = torch.max_pool2d(self.relus[0](self.first(self.signed[0](x))), 2)
+            x = self.relus[0](torch.max_pool2d(self.first(self.signed[0](x)), 2))
             # One quantiser gives both sides of the add their scale, and both parts of the join.
             added = self.signed[1](x) + self.signed[1](self.branch(x))
             x = torch.cat([self.relus[1](added), self.relus[1](x)], 1)
-            x = torch.nn.functional.avg_pool2d(self.relus[2](self.last(x)), 2)
-            return self.top(self.relus[3](x).flatten(1))
+            x = self.relus[2](torch.nn.functional.avg_pool2d(x, 2, 1))
+            x = torch.nn.functional.adaptive_avg_pool2d(self.relus[3](self.last(x)), 1)
+            return self.top(x.flatten(1))
 
     torch.manual_seed(0)
     return _trained_file(path, Network(), samples, labels, steps)

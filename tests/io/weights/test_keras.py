@@ -155,6 +155,14 @@ def test_causal_separable_and_permuted_layers_read_a_sequence_held_channels_firs
     assert np.allclose(network.predict(samples), model.predict(samples, verbose=0), atol=1e-5)
 
 
+def test_arithmetic_between_layers_is_followed_and_augmentation_is_not(tmp_path):
+    first, samples = keras.Input((3, 2, 1)), X.reshape(-1, 3, 2, 1)
+    flipped = layers.RandomFlip()(first / 4 - 1)
+    model = keras.Model(first, 2 * layers.Conv2D(1, 2, padding="same")(flipped) - flipped)
+    ours = tritbm.load(saved(model, tmp_path / "m.keras"), last_layer="numbers").predict(samples)
+    assert np.allclose(ours, model.predict(samples, verbose=0).reshape(-1, 6), atol=1e-5)
+
+
 def test_a_layer_that_is_used_twice_is_refused(tmp_path):
     first, shared = keras.Input((6,)), layers.Dense(6, name="shared")
     path = saved(keras.Model(first, shared(shared(first))), tmp_path / "m.keras")

@@ -167,7 +167,7 @@ def test_a_brevitas_cnn_gives_its_classes_exactly(cli, tmp_path):
     samples += rng.normal(size=(400, 2, 1, 1)).astype(np.float32)
     labels = (samples.mean(axis=(2, 3)) > 0) @ [1, 2]
     path = brevitas_cnn_file(tmp_path / "m.onnx", samples, labels, steps=25)
-    assert cli("compress", path, "-o", "m.tritbm").status == 0
+    assert "not checked" not in cli("compress", path, "-o", "m.tritbm").err
     network, logits = tritbm.load("m.tritbm"), qonnx_outputs(path, samples)
     assert len(set(network.predict(samples))) == 4
     assert not misses(network.predict(samples), logits).any()

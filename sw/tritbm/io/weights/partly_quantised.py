@@ -8,13 +8,8 @@ import numpy as np
 from tritbm.encoding import InputFormat
 from tritbm.errors import InputError
 from tritbm.io.weights.outline import Outline
-from tritbm.io.weights.quantised import (
-    is_linear,
-    keeps_levels,
-    last_quantiser,
-    ternary_network,
-    without_logit_quantiser,
-)
+from tritbm.io.weights.quantised import ternary_network
+from tritbm.io.weights.rearranging import is_linear, keeps_levels, last_quantiser, rearranged
 from tritbm.io.weights.stages import run_stages
 from tritbm.io.weights.steps import Quantiser
 from tritbm.layers import BYTE, FloatLayer
@@ -42,7 +37,7 @@ class _WholeFile(FloatLayer):
 def calibrated_network(outline: Outline, calibration: Any, report: Notify) -> TernaryNetwork:
     """Keeps the file's own quantisers, and rounds to bytes wherever it has none."""
     source, samples = _read(outline, calibration)
-    stages = list(without_logit_quantiser(outline))
+    stages = list(rearranged(outline))
     lows, highs = np.zeros((2, len(stages)))
     for part in row_chunks(len(samples), source.layers[0].room):
         values = [stages[0].run([samples[part]])]

@@ -7,7 +7,6 @@ on the file's own float32 arithmetic finds the sum at which it reaches each leve
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -15,10 +14,11 @@ import numpy as np
 from tritbm.encoding import InputFormat
 from tritbm.errors import InputError
 from tritbm.io.weights.outline import Outline
+from tritbm.io.weights.rearranging import is_linear, keeps_levels, last_quantiser, rearranged
 from tritbm.io.weights.stages import Stage
 from tritbm.io.weights.steps import Affine, Linear, Quantiser, Step, common_width, joined, run_steps
-from tritbm.layers import BYTE, WORD, OutputScale, TernaryLayer
-from tritbm.layers.geometry import Concatenation, Geometry, MaxPool
+from tritbm.layers import WORD, OutputScale, TernaryLayer
+from tritbm.layers.geometry import Geometry, MaxPool
 from tritbm.layers.trits import MAX_TRITS, largest_code
 from tritbm.network import TernaryNetwork
 from tritbm.samples import Floats, Integers
@@ -137,7 +137,7 @@ class _Sums:
 
 def ternary_network(outline: Outline, may_round: bool = False) -> TernaryNetwork:
     """For a settled outline. `may_round` lets weights that are no whole multiples be rounded."""
-    stages = without_logit_quantiser(outline)
+    stages = rearranged(outline)
     layers: list[TernaryLayer] = []
     with np.errstate(over="ignore", invalid="ignore"):
         counts = _level_counts(stages)
@@ -168,31 +168,6 @@ def ternary_network(outline: Outline, may_round: bool = False) -> TernaryNetwork
     )
 
 
-def without_logit_quantiser(outline: Outline) -> tuple[Stage, ...]:
-    """The stages, such that a classifier's end in a linear layer."""
-    *lower, last = outline.stages
-    if outline.answer != "classes":
-        return outline.stages
-    # One quantiser for all the logits only makes ties of them.
-    top = last.steps[-1] if last.steps else None
-    if isinstance(top, Quantiser) and outline.outputs > top.width == 1:
-        last = replace(last, steps=last.steps[:-1])
-    if last.linear and is_linear(last) and (outline.outputs > 1 or last.linear.geometry.is_dense):
-        return (*lower, last)
-    logits = Linear.passing(last.shape, dense=True)
-    return (*lower, last, Stage(logits.shape, logits, (len(lower),)))
-
-
-def is_linear(stage: Stage) -> bool:
-    return all(isinstance(step, Affine) for step in stage.steps)
-
-
-def keeps_levels(stage: Stage) -> bool:
-    """Whether it only chooses among its sources' levels, and so needs no quantiser."""
-    chooses = stage.linear is None or isinstance(stage.linear.geometry, MaxPool | Concatenation)
-    return bool(stage.sources) and chooses and is_linear(stage)
-
-
 def _level_counts(stages: Sequence[Stage]) -> list[int]:
     """A layer's sources must have one count, so some get levels that they never reach."""
     places = [last_quantiser(stage.steps) for stage in stages]
@@ -211,13 +186,6 @@ def _require_channels(channels: int, width: int) -> None:
             "it quantises values whose scale differs from place to place, as an average pool's "
             "does if it leaves its padding out. Give each channel one scale."
         )
-
-
-def last_quantiser(steps: Sequence[Step]) -> int | None:
-    """The position of a quantiser that a byte holds, and that only affine steps follow."""
-    at = len(steps) - 1 - len(list(takewhile(lambda a: isinstance(a, Affine), reversed(steps))))
-    step = steps[at] if at >= 0 else None
-    return at if isinstance(step, Quantiser) and 2 <= step.count <= BYTE.count else None
 
 
 def _around_quantiser(

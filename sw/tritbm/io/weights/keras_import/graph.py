@@ -23,6 +23,8 @@ from tritbm.notices import Notify
 
 _MODELS = ("Sequential", "Functional", "Model")
 _REGRESSION_LOSS = re.compile(r"mean_?(squared|absolute)|^(mse|mae|mape|msle)$|huber|log_?cosh")
+# Others of `keras.ops` share a layer's name, but not its settings.
+_OPS_LIKE_LAYERS = ("Add", "Subtract", "Multiply", "TrueDivide", "Concatenate")
 _WAY_OUT = "Save the model without it. A QKeras model must be converted to QONNX"
 
 
@@ -78,6 +80,8 @@ class _Walk:
         places = (*places, Place(kind, config.get("name", "")))
         if kind in _MODELS:
             return self.model(layer, inputs, places)
+        if (layer.get("module") or "").startswith("keras.src.ops") and kind not in _OPS_LIKE_LAYERS:
+            kind = f"ops.{kind}"
         take = partial(self.variables.take, places)
         with naming(_title(layer), _WAY_OUT):
             return apply_layer(Layer(kind, config, inputs, take, self.notes.append))
