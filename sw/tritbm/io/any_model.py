@@ -21,9 +21,8 @@ def network_of(model: Any, calibration: Any = None) -> Network:
         return load(model, calibration=calibration)
     from tritbm.io.weights.fitted import as_network
 
-    shape = getattr(calibration, "shape", None)
-    is_module = hasattr(model, "named_modules") and shape is not None
-    return as_network(model, shape=tuple(shape[1:]) if is_module else None)
+    is_shown = hasattr(model, "named_modules") and hasattr(calibration, "shape")
+    return as_network(model, shape=tuple(calibration.shape[1:]) if is_shown else None)
 
 
 def source_of(network: Network) -> Network:

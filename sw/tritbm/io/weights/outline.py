@@ -84,7 +84,7 @@ class Outline:
                 )
             reordering = Linear.dense(np.eye(size, dtype=np.float32)[:, output.order])
             value = Value(reordering.shape, reordering, (value,))
-        known = {
+        known: dict[str, Any] = {
             "answer": "classes" if is_head else None,
             "classes": None if output.classes is None else tuple(output.classes.tolist()),
             "channels_first": value.history()[0].channels_first,

@@ -282,7 +282,9 @@ def _stepped_layer(
 def _selecting_layer(sums: _Sums) -> TernaryLayer:
     """A max pool or a concatenation that gives the very levels that it takes."""
     ones = np.ones(len(sums.scales))
-    return TernaryLayer(ones[None], ones, 0 * ones, "relu", levels=sums.top + 1, **sums.place)
+    return TernaryLayer(
+        ones[None].astype(np.int8), ones, 0 * ones, "relu", levels=sums.top + 1, **sums.place
+    )
 
 
 def _linear_layer(

@@ -167,7 +167,8 @@ class Tensor:
         return as_floats(constant).reshape(-1, *[1] * (len(self.shape) - 1 - self.axis(axis)))
 
     def scaled(self, scales: Any = 1.0, offsets: Any = 0.0) -> Self:
-        return self.then(Affine(*self.settings(scales, offsets)))
+        scales, offsets = self.settings(scales, offsets)
+        return self.then(Affine(scales, offsets))
 
     def standardised(self, mean: Any, deviation: Any, gain: Any = 1.0, bias: Any = 0.0) -> Self:
         return self.then(standardise(*self.settings(mean, deviation, gain, bias)))
@@ -256,7 +257,7 @@ def arithmetic(operation: str, left: Any, right: Any) -> Tensor:
             step = Affine(1 / row.astype(np.float64), 0.0, lambda values: values / row)
         case _:
             raise UnsupportedError("divides by the samples")
-    return tensor.then(step)  # type: ignore[no-any-return]
+    return tensor.then(step)
 
 
 def added(tensors: Sequence[Tensor]) -> Tensor:

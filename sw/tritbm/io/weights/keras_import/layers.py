@@ -91,7 +91,8 @@ def _pool(layer: Layer, tensor: Tensor) -> Tensor:
     spatial = np.arange(len(tensor.shape) - 2) + 1 + layer.channels_first
     if layer.kind.startswith("Global"):
         return windows.reduced(tensor, pool, spatial, layer.config.get("keepdims", False))
-    return pool(tensor, np.broadcast_to(layer.config["pool_size"], len(spatial)), layer.sliding())
+    kernel = np.broadcast_to(layer.config["pool_size"], len(spatial)).tolist()
+    return pool(tensor, kernel, layer.sliding())
 
 
 def _zero_padding(layer: Layer, tensor: Tensor) -> Tensor:

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from tritbm import limits
 from tritbm.errors import InputError
 from tritbm.io.containers.stored import decoding, import_extra
@@ -35,7 +33,8 @@ def _outline(graph: Graph, outputs: dict[str, Tensor]) -> Outline:
         for value in (tensor.value for tensor in outputs.values())
     }
     named = [tensor for tensor in heads if tensor.classes is not None]
-    if len(values) > 1 or len({tuple(np.ravel(tensor.classes)) for tensor in named}) > 1:
+    names = {tuple(tensor.classes) for tensor in heads if tensor.classes is not None}
+    if len(values) > 1 or len(names) > 1:
         raise InputError(
             f"its outputs {', '.join(outputs)} are different results. Export it with one of them."
         )

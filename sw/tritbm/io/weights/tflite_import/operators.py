@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class _Split(Tensor):
     This is the tensor before the first, with the `nodes` met since.
     """
 
+    holds: Literal["parts"] = "parts"
     nodes: tuple[Node, ...] = ()
 
 
@@ -167,7 +168,7 @@ _OPERATORS: dict[str, Operator] = {
     "NEG": lambda _, x: x.scaled(-1.0),
     "PRELU": lambda node, x: x.leaky(node.inputs[1]),
     "SHAPE": lambda _, x: np.array(x.batch_shape),
-    "SPACE_TO_BATCH_ND": lambda node, x: _Split(**vars(x) | {"holds": "parts"}, nodes=(node,)),
+    "SPACE_TO_BATCH_ND": lambda node, x: _Split(x.value, x.shape, x.batch, x.order, nodes=(node,)),
     "TANH": lambda _, x: x.activated("tanh"),
     "TRANSPOSE": lambda node, x: x.transposed(node.inputs[1].tolist()),
 }

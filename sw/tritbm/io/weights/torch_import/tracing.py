@@ -24,11 +24,11 @@ def array_of(tensor: Any) -> Floats:
     return np.array((tensor if tensor.element_size() == 8 else tensor.float()).numpy())
 
 
-class Tracer(TorchFunctionMode):
+class Tracer(TorchFunctionMode):  # type: ignore[misc]
     """Unlike a symbolic trace, this follows hooks, pruning masks and any code that reads shapes."""
 
     def __init__(self, like: torch.Tensor) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.like = like
         # Holding each of PyTorch's tensors keeps another from taking its id.
         self.traces: dict[int, tuple[torch.Tensor, Tensor]] = {}
