@@ -17,7 +17,7 @@ from tritbm.io.weights.tensors import Tensor
 from tritbm.layers.geometry import Shape, Window
 from tritbm.network import ClassName
 from tritbm.notices import Notify
-from tritbm.samples import Floats
+from tritbm.samples import Floats, row_chunks
 
 LastLayer = Literal["sigmoid", "identity", "classes", "numbers"]
 LAST_LAYERS: tuple[LastLayer, ...] = get_args(LastLayer)
@@ -112,8 +112,11 @@ class Outline:
         """The file's own arithmetic, on samples (N, I) in the file's own layout."""
         if self.channels_first:
             samples = samples.reshape(len(samples), self.input_shape[2], -1).swapaxes(1, 2)
+        rows, room = samples.reshape(len(samples), -1), sum(stage.size for stage in self.stages)
         with np.errstate(all="ignore"):
-            return run_stages(self.stages, samples.reshape(len(samples), -1))
+            return np.vstack(
+                [run_stages(self.stages, rows[a]) for a in row_chunks(len(rows), room)]
+            )
 
     @property
     def layers(self) -> list[Linear]:
