@@ -43,6 +43,12 @@ class Pace:
     latency: int
 
 
+def spell_time(microseconds: float) -> str:
+    if microseconds < 10:
+        return f"{1000 * microseconds:,.0f} ns"
+    return f"{microseconds / 1000:,.3f} ms"
+
+
 def schedule(design: Design, samples: Bytes, lengths: Integers | None = None) -> Schedule:
     """Times samples that are offered back to back to a core whose output never waits.
 

@@ -1,0 +1,81 @@
+"""Whether a design fits a board and, if not, what would."""
+
+from collections.abc import Callable
+from dataclasses import astuple, replace
+
+import numpy as np
+
+from tritbm.compression import kept_units
+from tritbm.errors import InputError, parameter
+from tritbm.fixed.plan import LayerPlan, NetworkPlan, ScaledPlan
+from tritbm_hw.boards.catalog import Board
+from tritbm_hw.chips.family import Chip, Family
+from tritbm_hw.chips.resources import Resources
+from tritbm_hw.design import Design
+from tritbm_hw.heads import design_head
+
+# The UART link that `build` puts around a core.
+LINK = Resources(luts=630)
+
+FIELDS_BY_UNIT = ("sum_min", "sum_max", "multipliers", "offsets", "thresholds")
+
+
+def board_resources(design: Design, board: Board) -> Resources:
+    """The core and the link around it, as `build` would make them."""
+    return design.resources(board.family) + link_resources(design, board.family)
+
+
+def link_resources(design: Design, family: Family) -> Resources:
+    if not design.one_beat:
+        return LINK
+    # It holds a whole packet each way.
+    return LINK + family.logic(
+        9 * design.outputs, (design.bits_read.bit_count() + 1.2) * design.inputs
+    )
+
+
+def chip_share(resources: Resources, chip: Chip) -> float:
+    """The shares of the chip that are used, added up. A share above the whole counts heavily."""
+    pairs = zip(astuple(resources), astuple(chip.capacity), strict=True)
+    shares = [used / there for used, there in pairs if there]
+    return sum(share if share <= 1 else 100 * share for share in shares)
+
+
+def shortage(design: Design, board: Board) -> str | None:
+    """What runs out, such as `41 block RAMs (it has room for 30)`. None if the design fits."""
+    needed, usable = board_resources(design, board).by_name(), board.chip.usable.by_name()
+    short = [
+        f"{needed[name]:,} {name} (it has room for {room:,})"
+        for name, room in usable.items()
+        if needed[name] > room
+    ]
+    return " and ".join(short) or None
+
+
+def check_fit(design: Design, board: Board) -> None:
+    """Refuses a design that is already chosen. `choose_design` gives better advice."""
+    if short := shortage(design, board):
+        raise InputError(
+            f"this core does not fit the {board.name}'s {board.chip.name}: it needs about {short}. "
+            f"Let {parameter('board', board.name)} choose the folding."
+        )
+
+
+def least_pruning(plan: NetworkPlan, fits: Callable[[NetworkPlan], bool]) -> float | None:
+    """The least share, in steps of 5%, to prune so that `fits` holds. None if there is none."""
+    shares = (percent / 100 for percent in range(5, 100, 5))
+    return next((share for share in shares if fits(_pruned(plan, share))), None)
+
+
+def _pruned(plan: NetworkPlan, share: float) -> NetworkPlan:
+    """The plan as pruning would leave it. Multipliers rank units as their scales do."""
+    layers: list[LayerPlan] = []
+    rows = np.arange(plan.inputs)
+    for layer in plan.layers:
+        is_result = layer is plan.layers[-1] and design_head(plan).keeps_units
+        scores = layer.multipliers if isinstance(layer, ScaledPlan) else np.zeros(layer.units)
+        kept = kept_units(scores.astype(np.float64), 0.0 if is_result else share)
+        own = {k: v[..., kept] for k, v in vars(layer).items() if k in FIELDS_BY_UNIT}
+        layers.append(replace(layer, codes=layer.codes[np.ix_(rows, kept)], **own))
+        rows = kept
+    return replace(plan, layers=tuple(layers))
