@@ -8,13 +8,14 @@ import onnxruntime
 import pytest
 from onnx.reference import ReferenceEvaluator
 
+from support.graphs import GraphBuilder, as_float, random_graph
 from support.models import random_network, random_rbms, random_samples
 from tritbm.encoding import Column, ImageSize, InputFormat, Scaling, ValueRange, Window
 from tritbm.encoding.fitting import fit_curves
 from tritbm.encoding.ranges import BYTE_RANGE
 from tritbm.errors import MissingToolError
 from tritbm.io.onnx_export import to_onnx
-from tritbm.layers import LabelUnits, OutputScale, TernaryLayer
+from tritbm.layers import Convolution, FloatLayer, LabelUnits, OutputScale, TernaryLayer
 from tritbm.network import FloatNetwork, TernaryNetwork
 
 X = (random_samples(200, 20) / 255).astype(np.float32)
@@ -189,3 +190,51 @@ def test_a_missing_package_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(MissingToolError, match="pip install onnx"):
         to_onnx(NETWORKS["features"])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_every_kind_of_layer_agrees_with_transform(seed):
+    levels = 5 if seed % 3 == 2 else 256
+    network = random_graph(seed, ("bytes", "class")[seed % 2], trits=seed % 4 + 1, levels=levels)
+    if seed % 3 == 1:
+        kinds = ["relu6", "leaky_relu(0.1)", "clip(-0.5, 0.25)", "identity", "tanh"]
+        layers = enumerate(map(as_float, network.layers), seed)
+        network = FloatNetwork([replace(each, activation=kinds[n % 5]) for n, each in layers])
+    values = np.float32(random_samples(9, network.inputs, density=0.9) / 255)
+    onnx.checker.check_model(onnx.load_from_string(to_onnx(network)), full_check=True)
+    np.testing.assert_allclose(run(network, values)["output"], network.transform(values), atol=1e-4)
+
+
+@pytest.mark.parametrize("channels_first", [False, True])
+def test_a_convolution_takes_the_layout_that_it_was_trained_on(channels_first):
+    known = InputFormat.quantised(0.5, -28, shape=(4, 5, 3), channels_first=channels_first)
+    graph = GraphBuilder(known.shape)
+    graph.convolve(2, 3)
+    network = replace(graph.network(), input_format=known)
+    shape = (6, 3, 4, 5) if channels_first else (6, 4, 5, 3)
+    values = np.float32(np.random.default_rng(0).uniform(-50, 70, shape))
+    np.testing.assert_allclose(run(network, values)["output"], network.transform(values), atol=1e-5)
+    assert run(network, values[:0])["output"].shape == (0, 40)
+
+
+def test_a_layer_of_an_8_bit_file_gives_only_its_levels():
+    layer = FloatLayer(np.ones((1, 1)), np.zeros(1), "identity", output_range=(-2, 508))
+    network = FloatNetwork([layer], input_format=InputFormat(raw=True))
+    found = run(network, np.float32([[-9], [2.9], [3.1], [600]]))["output"]
+    assert found.ravel() == pytest.approx([-2, 2, 4, 508], abs=1e-4)
+
+
+def test_a_convolutions_sum_is_exact_past_what_float32_holds():
+    most = 364 * 255 * 200
+    layer = TernaryLayer(
+        np.vstack([np.full((200, 1), 364), [[-1]]]),
+        [1.0],
+        [0.0],
+        "relu",
+        levels=3,
+        thresholds=np.array([[most - 1], [most]]),
+        geometry=Convolution((1, 2, 201)),
+    )
+    values = np.ones((2, 402), np.float32)
+    values[:, [200, 401]] = np.arange(4).reshape(2, 2) / 255
+    assert run(TernaryNetwork([layer]), values)["output"].tolist() == [[1, 0.5], [0, 0]]

@@ -26,6 +26,7 @@ class GraphBuilder:
         self._onnx = onnx
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
+        self._inputs: list[Any] = []
         self._outputs: list[Any] = []
 
     def add(self, operator: str, *operands: ArrayLike, **attributes: Any) -> str:
@@ -38,10 +39,10 @@ class GraphBuilder:
         return self.add("Cast", operand, to=self._type(dtype))
 
     def count_reached(self, values: str, edges: NDArray[Any], owners: NDArray[Any]) -> str:
-        """How many of its rising edges each of the float64 `values` (N, I) reaches, as int64.
+        """How many of its rising edges each of the float64 `values` reaches, as int64.
 
-        `edges` is (C, K), and `owners` (I,) gives each column's row of it. Bisection needs no array
-        of N·I·K comparisons.
+        `edges` is (C, K), and `owners`, broadcast against the values, gives each one's row of it.
+        Bisection needs no array of K comparisons for each value.
         """
         width = 1 << edges.shape[1].bit_length()
         table = np.full((len(edges), width), np.inf)
@@ -54,16 +55,19 @@ class GraphBuilder:
             place = self.add("Where", is_reached, further, place)
         return self.add("Sub", place, first)
 
+    def input(self, name: str, dtype: DTypeLike, *shape: int) -> str:
+        self._inputs.append(self._port(name, dtype, *shape))
+        return name
+
     def output(self, name: str, tensor: str, dtype: DTypeLike, *shape: int) -> None:
         self._nodes.append(self._onnx.helper.make_node("Identity", [tensor], [name]))
         self._outputs.append(self._port(name, dtype, *shape))
 
-    def serialise(self, inputs: int, metadata: dict[str, str]) -> bytes:
+    def serialise(self, metadata: dict[str, str]) -> bytes:
         helper = self._onnx.helper
-        port = self._port("input", np.float32, inputs)
         nodes, constants = self._needed()
         model = helper.make_model(
-            helper.make_graph(nodes, "tritbm", [port], self._outputs, constants),
+            helper.make_graph(nodes, "tritbm", self._inputs, self._outputs, constants),
             ir_version=_IR_VERSION,
             opset_imports=[helper.make_opsetid("", OPSET)],
             producer_name="tritbm",

@@ -18,16 +18,23 @@ _TOP = float(BYTE.top)
 _LARGEST = float(np.finfo(np.float32).max)
 
 
-def encoded_input(graph: GraphBuilder, known: InputFormat, inputs: int) -> str:
+def encoded_input(graph: GraphBuilder, known: InputFormat, inputs: int, is_flat: bool) -> str:
     """Float64 (N, I): whole numbers from 0 to 255 or, for a `raw` format, the values themselves."""
-    values = _one_by_one(graph, known, inputs)
+    sides = own = known.shape or (inputs,)
+    if known.channels_first:
+        own = (sides[-1], *sides[:-1])
+    values = graph.input("input", np.float32, *((inputs,) if is_flat else own))
+    if known.channels_first:
+        planes = graph.add("Reshape", values, [-1, sides[-1], inputs // sides[-1]])
+        values = graph.add("Transpose", planes, perm=[0, 2, 1])
+    values = graph.cast(graph.add("Reshape", values, [-1, inputs]), np.float64)
+    values = _one_by_one(graph, known, values, inputs)
     if known.contrast and known.image_size:
         return _normalised(graph, values, known.image_size, known.contrast)
     return values
 
 
-def _one_by_one(graph: GraphBuilder, known: InputFormat, inputs: int) -> str:
-    values = graph.cast("input", np.float64)
+def _one_by_one(graph: GraphBuilder, known: InputFormat, values: str, inputs: int) -> str:
     if not (known.raw or known.scaling):
         return _by_range(graph, known, values, inputs)
     if known.fill is not None:
@@ -35,7 +42,7 @@ def _one_by_one(graph: GraphBuilder, known: InputFormat, inputs: int) -> str:
     values = _refuse_outside(graph, values, -_LARGEST, _LARGEST, "input must be finite")
     if known.scaling is None:
         return values
-    owners = np.arange(inputs) % len(known.scaling)
+    owners = np.arange(inputs if len(known.scaling) > 1 else 1) % len(known.scaling)
     return _SCALINGS[type(known.scaling)](graph, known.scaling, values, owners)
 
 
@@ -63,14 +70,15 @@ def _normalised(graph: GraphBuilder, pixels: str, size: ImageSize, width: int) -
 
 
 def _filled(graph: GraphBuilder, values: str, fill: ArrayLike) -> str:
-    return graph.add("Where", graph.add("IsNaN", "input"), fill, values)
+    return graph.add("Where", graph.add("IsNaN", graph.cast(values, np.float32)), fill, values)
 
 
 def _by_range(graph: GraphBuilder, known: InputFormat, values: str, inputs: int) -> str:
     # Floats stand for 0…1 even where the model was trained on bytes.
     trained_on = known.value_range or UNIT_RANGE
     given = UNIT_RANGE if trained_on == BYTE_RANGE else trained_on
-    is_word = np.isin(np.arange(inputs) % (inputs // known.rows), list(known.word_units))
+    units = np.arange(inputs if known.word_units else 1)
+    is_word = np.isin(units % (inputs // known.rows), list(known.word_units))
     if known.fill is not None:
         shrink = np.where(is_word, 1, trained_on.gain / given.gain)
         values = _filled(graph, values, np.resize(known.fill, inputs) * shrink)
@@ -78,7 +86,7 @@ def _by_range(graph: GraphBuilder, known: InputFormat, values: str, inputs: int)
     slack = SLACK * max(given.high - given.low, abs(given.low), abs(given.high))
     rule = f"input must lie between {given.low:g} and {given.high:g}"
     values = _refuse_outside(graph, values, low - slack, high + slack, rule)
-    return _by_lines(graph, Scaling.between(low, high), values, np.arange(inputs))
+    return _by_lines(graph, Scaling.between(low, high), values, units)
 
 
 def _by_lines(graph: GraphBuilder, scaling: Scaling, values: str, owners: Any) -> str:
