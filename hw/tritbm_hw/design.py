@@ -1,23 +1,26 @@
 """What every kind of core says about itself. Export, build and verify ask for nothing else."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
-from amaranth import Module
+import numpy as np
+from amaranth import Module, Signal
 from amaranth.lib import wiring
+from numpy.typing import NDArray
 
 from tritbm.errors import InputError, parameter
 from tritbm.fixed.plan import Head, NetworkPlan
+from tritbm.layers.graph import require_dense
 from tritbm.network import TernaryNetwork
 from tritbm.samples import Bytes, Integers
 from tritbm_hw.chips.family import Family
 from tritbm_hw.chips.resources import Resources
 from tritbm_hw.heads import HeadDesign, design_head
-from tritbm_hw.probes import Probes
+from tritbm_hw.probes import Probes, UnitsProbes
 from tritbm_hw.reloading import reloadable_plan
 
 # Samples that fit between two stages: one is written while the other is read.
@@ -42,6 +45,38 @@ def core_plan(
     """What a core for `network` computes with."""
     plan = with_logits(network.plan) if logits else network.plan
     return reloadable_plan(plan, network.sha256) if reloadable else plan
+
+
+def check_dense(plan: NetworkPlan, kind: str) -> None:
+    """Refuses, by name, a layer that a core with hardware for each dense layer cannot take."""
+    require_dense(plan.layers, f"the {kind} core", f"Use {parameter('shared')}, which takes any.")
+
+
+class Checkpoint(NamedTuple):
+    """What W probe `wires` show in the E cycles of a sample in which all `strobes` are high.
+
+    Attributes
+    ----------
+    title : what they are, such as "layer 0's sums".
+    shown : (N, E, W), for each of N samples.
+    matters : (E, W), which is false where a wire is idle.
+    """
+
+    title: str
+    strobes: Sequence[Signal]
+    wires: Sequence[Signal]
+    shown: Integers
+    matters: NDArray[np.bool_]
+
+    @classmethod
+    def in_order(
+        cls, title: str, strobes: Sequence[Signal], wires: Sequence[Signal], values: NDArray[Any]
+    ) -> Self:
+        """The wires show each sample's `values` (N, size) from first to last."""
+        (count, size), width = values.shape, len(wires)
+        shown = np.pad(values.astype(np.int64), ((0, 0), (0, -size % width)))
+        matters = np.arange(shown.shape[1]).reshape(-1, width) < size
+        return cls(title, strobes, wires, shown.reshape(count, -1, width), matters)
 
 
 class Circuit(Protocol):
@@ -162,6 +197,15 @@ class Design(ABC):
     @abstractmethod
     def probes(self) -> Sequence[Probes]:
         """Wires like those of `circuit()`, in the order in which data passes them."""
+
+    def checkpoints(
+        self, sums: Sequence[Integers], outputs: Sequence[NDArray[Any]]
+    ) -> Iterator[Checkpoint]:
+        """What an exported testbench checks, given each layer's sums and outputs (N, size)."""
+        for probes in self.probes():
+            if isinstance(probes, UnitsProbes) and probes.stage == "output":
+                title, values = f"layer {probes.layer}'s outputs", outputs[probes.layer]
+                yield Checkpoint.in_order(title, [probes.strobe], probes.values, values)
 
     @property
     @abstractmethod

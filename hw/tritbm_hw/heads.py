@@ -95,7 +95,7 @@ class ValuesHead(HeadDesign):
 
     @property
     def packet_bytes(self) -> int:
-        return self.plan.layers[-1].units * self.unit_bytes
+        return self.plan.layers[-1].output_size * self.unit_bytes
 
     def encode(self, outputs: NDArray[Any], samples: Bytes) -> Bytes:
         return self._pack(outputs)
@@ -139,7 +139,7 @@ class ClassHead(HeadDesign):
 
     @property
     def value_type(self) -> np.dtype[Any]:
-        return np.min_scalar_type(self.plan.layers[-1].units - 1).newbyteorder("<")
+        return np.min_scalar_type(self.plan.layers[-1].output_size - 1).newbyteorder("<")
 
     @property
     def logit_bits(self) -> int:

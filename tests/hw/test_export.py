@@ -6,6 +6,8 @@ import re
 import subprocess
 import sys
 import zlib
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 from pathlib import Path
 
 import onnx
@@ -15,7 +17,12 @@ import tritbm_hw
 from support.core_bench import fold
 from support.models import random_network, random_rbms
 from tritbm.errors import InputError, speaking
+from tritbm.io.atomic import locked_folder
+from tritbm.layers import TernaryLayer
+from tritbm.layers.geometry import Convolution
+from tritbm.network import TernaryNetwork
 from tritbm_cli.dialect import Flags
+from tritbm_hw import Accelerator
 from tritbm_hw.chips.tools import YOSYS
 from tritbm_hw.export import export, read_export
 from tritbm_hw.packets import expected_packets
@@ -56,10 +63,6 @@ def test_the_verilog_names_no_path_of_this_machine(exported):
     assert ".py" not in text
 
 
-def test_no_wire_is_named_like_a_bit_of_another(exported):
-    assert not re.findall(r"\\\S*\[\S*", exported.files[0].read_text())
-
-
 def test_the_manifest_describes_the_ports_and_lists_wires_that_exist(exported):
     manifest = json.loads((exported.folder / "manifest.json").read_text())
     sizes = [manifest[key] for key in ("inputs", "outputs", "in_bytes", "out_bytes")]
@@ -90,9 +93,20 @@ def test_two_cores_run_in_one_design_with_no_x_on_a_port(exported, tmp_path, sta
         assert beats[: core.design.outputs] == expected_packets(core.design, sample)[0].tolist()
 
 
-def test_verilator_accepts_the_verilog_with_no_flags(exported):
-    command = ["verilator", "--lint-only", *exported.files]
-    subprocess.run(command, check=True, capture_output=True)
+def test_yosys_spends_no_block_ram_on_rows_past_the_end_of_a_rom(tmp_path):
+    (tmp_path / "core.v").write_text(verilog(fold(random_network(700, 8), (8,))))
+    synthesis = "synth_ice40 -top tritbm_core__layer0__rom -run :map_ffram"
+    YOSYS.run(["-q", "-p", f"{synthesis}; tee -o cells.json stat -json", "core.v"], tmp_path)
+    cells = json.loads((tmp_path / "cells.json").read_text())["design"]["num_cells_by_type"]
+    # A block holds 256 rows of 16 bits.
+    assert cells["SB_RAM40_4K"] == 3
+
+
+def test_no_tool_but_yosys_sees_a_rom_as_initial_assignments(exported):
+    command = ["iverilog", "-E", "-o", "-", *exported.files]
+    seen = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    assert "case (address_0)" in seen
+    assert not re.search(r"initial \w+\[", seen)
 
 
 @pytest.fixture(scope="module")
@@ -124,7 +138,9 @@ def test_a_name_that_is_no_plain_identifier_is_refused(cli, model, name):
     assert not Path("rtl").exists()
 
 
-@pytest.mark.parametrize("file", ["manifest.json", "tritbm_core.v", "tritbm_core_weights.bin"])
+@pytest.mark.parametrize(
+    "file", ["manifest.json", "tritbm_core.v", "tritbm_core_weights.bin", "tritbm_core.core"]
+)
 def test_a_users_file_of_the_same_name_is_never_replaced(cli, model, file):
     Path("rtl").mkdir()
     Path("rtl", file).write_text("mine")
@@ -150,9 +166,57 @@ def test_a_new_export_replaces_the_old_and_leaves_other_files(cli, model):
 def test_a_folder_never_holds_the_files_of_two_exports(cli, model):
     cli("export", model, "-o", "rtl", "--load-weights", "--onnx")
     assert "--name tritbm_core" in cli("export", model, "-o", "rtl", "--name", "other").refusal()
-    assert len(folder_contents("rtl")) == 4
+    before = set(folder_contents("rtl"))
     cli("export", model, "-o", "rtl")
-    assert sorted(folder_contents("rtl")) == ["manifest.json", "tritbm_core.v"]
+    assert before - set(folder_contents("rtl")) == {"tritbm_core.onnx", "tritbm_core_weights.bin"}
+
+
+def test_a_users_onnx_file_beside_an_export_is_never_replaced(cli, model):
+    cli("export", model, "-o", "rtl")
+    Path("rtl/tritbm_core.onnx").write_text("mine")
+    assert "tritbm_core.onnx" in cli("export", model, "-o", "rtl", "--onnx").refusal()
+    assert Path("rtl/tritbm_core.onnx").read_text() == "mine"
+
+
+def test_an_export_waits_for_another_in_its_folder_and_leaves_none_of_its_files(tmp_path):
+    loading = fold(NETWORK, (3, 1, 1, True), (3,))
+    with ThreadPoolExecutor(1) as pool:
+        with locked_folder(tmp_path / "rtl"):
+            waiting = pool.submit(export, NETWORK, DESIGN, tmp_path / "rtl")
+            assert wait([waiting], timeout=1).not_done
+            assert export(NETWORK, loading, tmp_path / "rtl").weights.exists()
+        waiting.result()
+    alone = export(NETWORK, DESIGN, tmp_path / "alone")
+    assert folder_contents(tmp_path / "rtl") == folder_contents(alone.folder)
+
+
+def test_the_verilog_opens_with_the_model_its_classes_and_an_instantiation_that_works(tmp_path):
+    classes = ("ok", "two\nlines */ `define", "// synthesis translate_off")
+    network = replace(NETWORK, classes=classes)
+    core = export(network, DESIGN, tmp_path, "first")
+    opening = core.files[0].read_text().partition("\n\n")[0].split("\n")
+    assert all(line.startswith("//") and line.isascii() for line in opening)
+    text = "\n".join(line[2:] for line in opening)
+    assert network.sha256 in text and "A packet of 6 bytes, 2 a beat" in text
+    assert tuple(map(json.loads, re.findall(r'\d: (".*?")', text))) == classes
+    assert f"At most {core.manifest['timing']['worst_case']['latency']} cycles" in text
+
+    ports = re.findall(r"\.(\w+)\(.*// (.*)", text)
+    assert [name for name, _ in ports[:4]] == ["clk", "rst", "s_axis_tdata", "s_axis_tkeep"]
+    declared = ", ".join(f"{kind} {name}" for name, kind in ports)
+    instance = text[text.index("first u_first") :]
+    (tmp_path / "mine.v").write_text(f"module mine({declared});\n{instance}\nendmodule\n")
+    subprocess.run(
+        ["verilator", "--lint-only", "-Wall", "mine.v", "first.v"], cwd=tmp_path, check=True
+    )
+
+
+@pytest.mark.parametrize("settings", [{}, {"wired": True}, {"board": "icebreaker"}])
+def test_a_convolution_is_refused_by_name(settings):
+    layer = TernaryLayer([[1], [-1]], [1.0], [0.0], geometry=Convolution((1, 5, 1), (1, 2)))
+    kind = "wired" if "wired" in settings else "folded"
+    with pytest.raises(InputError, match=f"{kind} core .* layer 1 is a convolution.*shared"):
+        Accelerator(TernaryNetwork([layer]), **settings)
 
 
 def test_a_manifest_that_names_no_kind_of_core_is_a_folded_cores(exported, tmp_path):

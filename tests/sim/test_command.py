@@ -64,7 +64,7 @@ def test_odd_paths_work_and_never_reach_a_shell(cli, core, simulator, tmp_path, 
     assert done.status == 0, done.out + done.err
     assert f"PASSED: {odd / 'tritbm_core.v'} on {simulator.title()}" in done.out
     assert "3 of 3 samples" in done.out
-    assert sorted(path.name for path in odd.iterdir()) == ["manifest.json", "tritbm_core.v"]
+    assert sorted(path.name for path in odd.iterdir()) == sorted(path.name for path in core.written)
     assert not list(tmp_path.rglob("hacked"))
 
 

@@ -20,7 +20,7 @@ DETECTOR = random_network(6, 2, 6, head="score", activation="relu")
 EVERY_CORE = {
     "folded": exporter(CLASSIFIER, lanes=2, taps=2, scale_units=2, in_bytes=4),
     "counting": exporter(BITS, lanes=4, taps=4, in_bytes=4),
-    "stepped": exporter(STEPS, {"vivado": True}, lanes=3, in_bytes=1, out_bytes=3),
+    "stepped": exporter(STEPS, {"active_low_reset": True}, lanes=3, in_bytes=1, out_bytes=3),
     "loaded": exporter(DETECTOR, load_weights=True, lanes=2, dsps=0, out_bytes=2),
     "reloadable-axi": exporter(DETECTOR, {"bus": "axi-lite"}, reloadable=True, lanes=1),
     "logits-wishbone": exporter(CLASSIFIER, {"bus": "wishbone"}, logits=True, load_weights=True),

@@ -1,6 +1,7 @@
 """Writes a core to a folder, and reads such a folder back."""
 
 import json
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,14 +10,16 @@ from typing import Any
 
 from tritbm.errors import InputError, call, parameter
 from tritbm.fixed.plan import ARITHMETIC_VERSION
-from tritbm.io.atomic import PathName, check_writable, write_files
+from tritbm.io.atomic import PathName, check_writable, locked_folder, write_files
 from tritbm.io.overwrite import guard_outputs
 from tritbm.network import TernaryNetwork
+from tritbm.samples import Bytes
 from tritbm_hw.buses.driver import driver_sources
 from tritbm_hw.core import Core
 from tritbm_hw.design import Design, core_plan
 from tritbm_hw.export.comments import opening_comment
 from tritbm_hw.export.manifest import GENERATOR, MANIFEST, describe, listed_files
+from tritbm_hw.export.testbench import fusesoc_file, testbench_files, testbench_sources
 from tritbm_hw.export.wrapper import BARE, Wrapper
 from tritbm_hw.kinds import DEFAULT_KIND, core_kind
 from tritbm_hw.reloading import describe_shape
@@ -42,6 +45,8 @@ __all__ = [
 
 # What reading a manifest that has been changed by hand may raise.
 _DAMAGE = (ValueError, KeyError, TypeError, RecursionError)
+# The kinds of file that begin with our header.
+_HEADED = (".v", ".hex", ".c", ".h")
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,6 +81,11 @@ class Export:
         return tuple(self.folder / name for name in self.manifest["files"])
 
     @property
+    def testbench(self) -> tuple[Path, ...]:
+        """The testbench's Verilog, and then its vectors."""
+        return tuple(self.folder / name for name in self.manifest["testbench"])
+
+    @property
     def weights(self) -> Path | None:
         """The image for `w_axis`, if the core loads its weights."""
         weights = self.manifest["weights"]
@@ -100,7 +110,7 @@ class Export:
         period = worst["cycles_per_sample"]
         pace = "on every clock" if period == 1 else f"at least every {period:,g} cycles"
         lines = [
-            f"Wrote {', '.join(map(str, self.written))}.",
+            f"Wrote {self.files[0]}, with {', '.join(path.name for path in self.written[1:])}.",
             f"Module {self.top}: {design.inputs:,} bytes in and {design.outputs:,} out, a sample "
             f"{pace}.",
             f"{design.label}: {design.describe()}",
@@ -115,6 +125,7 @@ class Export:
         if design.reloadable:
             lines.append("Send another model's at any time, if it has this shape and folding:")
             lines.append(f"  {describe_shape(design.plan)}")
+        lines.append(f"To check it with no Python, run {self.testbench[0].name} as its head says.")
         return "\n".join(lines)
 
 
@@ -130,6 +141,7 @@ def export_files(
     name: str = DEFAULT_NAME,
     extras: Mapping[str, bytes] | None = None,
     wrapper: Wrapper = BARE,
+    samples: Bytes | None = None,
 ) -> dict[str, bytes]:
     """The files of an export, by name. The same arguments always give the same bytes."""
     manifest = describe(network, design, name, list(extras or ()), wrapper)
@@ -141,6 +153,7 @@ def export_files(
     files[manifest["files"][0]] = verilog_file(text, comment).encode()
     if design.loads_weights:
         files[manifest["weights"]["file"]] = design.weight_image()
+    files |= testbench_sources(design, manifest, wrapper, samples)
     return {**files, MANIFEST: json.dumps(manifest, indent=2).encode() + b"\n"}
 
 
@@ -151,21 +164,32 @@ def export(
     name: str = DEFAULT_NAME,
     extras: Mapping[str, bytes] | None = None,
     wrapper: Wrapper = BARE,
+    samples: Bytes | None = None,
 ) -> Export:
-    """Writes the Verilog, the manifest, any image and driver, and `extras` (contents by name)."""
-    check_destination(folder, design, name, *(extras or ()), *wrapper.driver_files(name))
-    files = export_files(network, design, name, extras, wrapper)
-    write_export(folder, files)
+    """Writes the Verilog, its manifest and testbench, any image and driver, and `extras`.
+
+    `extras` are contents by name. The testbench plays some of `samples` (N, I).
+    """
+    others = [*(extras or ()), *wrapper.driver_files(name)]
+    check_destination(folder, design, name, *others)
+    files = export_files(network, design, name, extras, wrapper, samples)
+    with locked_folder(folder):
+        # Again, as another export may have been written meanwhile.
+        check_destination(folder, design, name, *others)
+        write_export(folder, files)
+    if problem := wrapper.stream_problem(design):
+        warnings.warn(problem, stacklevel=3)
     return Export(Path(folder), design, json.loads(files[MANIFEST]))
 
 
 def write_export(folder: PathName, files: Mapping[str, bytes]) -> None:
     """Writes `files`, and removes what is left of the export before, which is another core's."""
-    _, earlier = _earlier_export(folder)
-    write_files(folder, files)
-    for path in Path(folder).iterdir():
-        if path.name in earlier - files.keys() and path.is_file():
-            path.unlink()
+    with locked_folder(folder):
+        _, earlier = _earlier_export(folder)
+        write_files(folder, files)
+        for path in Path(folder).iterdir():
+            if path.name in earlier - files.keys() and path.is_file():
+                path.unlink()
 
 
 def check_destination(folder: PathName, design: Design, name: str, *extras: str) -> None:
@@ -178,14 +202,16 @@ def check_destination(folder: PathName, design: Design, name: str, *extras: str)
             f"{folder} holds the module {top}, whose manifest would be lost. Choose another "
             f"folder, or replace it with {parameter('name', top)}."
         )
-    companions = [*extras, f"{name}_weights.bin"] if design.loads_weights else extras
-    ours = dict.fromkeys(
-        [f"{name}.v", *companions], _starts_with(Path(folder, f"{name}.v"), HEADER)
-    )
-    # A driver has a name that a user's own might have too, so it must vouch for itself.
-    ours |= {f: _starts_with(Path(folder, f), HEADER) for f in ours if f.endswith((".c", ".h"))}
-    ours[MANIFEST] = _has_our_manifest(folder)
-    guard_outputs((Path(folder, file) for file in ours), is_ours=lambda path: ours[path.name])
+
+    def is_ours(path: Path) -> bool:
+        """A file vouches for itself if it can, and otherwise the last manifest must list it."""
+        if path.name == MANIFEST:
+            return _has_our_manifest(folder)
+        return _starts_with(path, HEADER) if path.suffix in _HEADED else path.name in earlier
+
+    names = [f"{name}.v", *testbench_files(name), fusesoc_file(name), *extras, MANIFEST]
+    names += [f"{name}_weights.bin"] * design.loads_weights
+    guard_outputs((Path(folder, file) for file in names), is_ours=is_ours)
 
 
 def _has_our_manifest(folder: PathName) -> bool:

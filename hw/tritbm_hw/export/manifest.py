@@ -11,6 +11,7 @@ from tritbm.fixed.plan import ARITHMETIC_VERSION
 from tritbm.layers import OutputScale
 from tritbm.network import TernaryNetwork
 from tritbm_hw.design import Design
+from tritbm_hw.export.testbench import fusesoc_file, testbench_files
 from tritbm_hw.export.wrapper import Wrapper
 from tritbm_hw.reloading import describe_shape
 from tritbm_hw.timing import worst_case
@@ -31,6 +32,8 @@ def describe(
         "generator": GENERATOR,
         "top": name,
         "files": [f"{name}.v"],
+        "testbench": testbench_files(name),
+        "fusesoc": fusesoc_file(name),
         "extras": list(extras),
         **wrapper.describe(network, design, name),
         "model_sha256": network.sha256,
@@ -57,7 +60,8 @@ def listed_files(manifest: dict[str, Any]) -> list[str]:
     """Every file of an export but the manifest itself."""
     weights = [manifest["weights"]["file"]] if manifest["weights"] else []
     driver = manifest["bus"]["driver"] if manifest.get("bus") else []
-    return [*manifest["files"], *weights, *driver, *manifest.get("extras", ())]
+    checks = [*manifest["testbench"], manifest["fusesoc"]] if "testbench" in manifest else []
+    return [*manifest["files"], *weights, *driver, *checks, *manifest["extras"]]
 
 
 def _output_format(design: Design) -> dict[str, Any]:

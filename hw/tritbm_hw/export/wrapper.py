@@ -17,6 +17,8 @@ from tritbm_hw.design import Design
 from tritbm_hw.export.vivado import add_attributes
 from tritbm_hw.verilog import modules_verilog
 
+_DMA_BYTES = [1 << power for power in range(8)]
+
 
 class TopPort(NamedTuple):
     name: str
@@ -52,6 +54,26 @@ class Wrapper:
     def core_module(self, name: str) -> str:
         """The module with the stream ports, in an export whose top module is `name`."""
         return f"{name}_streams" if self else name
+
+    @property
+    def core_path(self) -> str:
+        """That module's instance, in a testbench whose instance of the top module is `dut`."""
+        return "dut.inner.core" if self.bus else "dut.inner" if self else "dut"
+
+    def stream_problem(self, design: Design) -> str | None:
+        """Why Vivado's DMA could not take the streams that are marked for it, if it could not."""
+        widths = {"s_axis": design.in_bytes, "m_axis": design.out_bytes}
+        odd = [f"{port} has {8 * n:,} bits" for port, n in widths.items() if n not in _DMA_BYTES]
+        if not (self.vivado and odd) or self.bus:
+            return None
+        narrower = f"Give {parameter('in_bytes')} and {parameter('out_bytes')} a power of two"
+        if design.one_beat:
+            narrower = f"Leave out {parameter(design.kind)} for narrower streams"
+        return (
+            f"{' and '.join(odd)}, but AMD's AXI DMA takes only a power of two up to "
+            f"{8 * _DMA_BYTES[-1]:,}. {narrower}, add {parameter('bus', 'axi-lite')}, or drive "
+            "the streams from your own logic."
+        )
 
     def driver_files(self, name: str) -> list[str]:
         return driver_files(name) if self.bus else []

@@ -1,20 +1,23 @@
 """A plan under a folding."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tritbm.errors import InputError
 from tritbm.fixed.plan import NetworkPlan
 from tritbm.samples import Bytes, Integers
 from tritbm_hw.chips.family import Family
 from tritbm_hw.chips.resources import Resources
-from tritbm_hw.design import SLOTS, Design
+from tritbm_hw.design import SLOTS, Checkpoint, Design, check_dense
 from tritbm_hw.folded import timing, weights
 from tritbm_hw.folded.circuit import FoldedCircuit
 from tritbm_hw.folded.layer import LayerDesign
-from tritbm_hw.folded.probes import layer_probes
+from tritbm_hw.folded.probes import LanesProbes, layer_probes
 from tritbm_hw.folded.resources import core_resources
 from tritbm_hw.folding import Folding
 from tritbm_hw.probes import Probes
@@ -29,6 +32,7 @@ class FoldedDesign(Design):
     label = "Folding"
 
     def __post_init__(self) -> None:
+        check_dense(self.plan, self.kind)
         if len(self.folding.layers) != len(self.plan.layers):
             raise InputError(
                 f"the folding has {len(self.folding.layers)} layers, but the model has "
@@ -89,6 +93,17 @@ class FoldedDesign(Design):
 
     def probes(self) -> Sequence[Probes]:
         return [probes for numbered in enumerate(self.layers) for probes in layer_probes(*numbered)]
+
+    def checkpoints(
+        self, sums: Sequence[Integers], outputs: Sequence[NDArray[Any]]
+    ) -> Iterator[Checkpoint]:
+        for number, layer in enumerate(self.layers):
+            lanes = LanesProbes.create(number, layer)
+            # A count exceeds its sum by the sizes of the negative codes.
+            totals = sums[number] - layer.counts * np.minimum(layer.plan.codes, 0).sum(axis=0)
+            strobes = [lanes.strobe, lanes.end]
+            yield Checkpoint.in_order(f"layer {number}'s sums", strobes, lanes.sums, totals)
+        yield from super().checkpoints(sums, outputs)
 
     @property
     def units_a_cycle(self) -> tuple[int, ...]:

@@ -12,7 +12,7 @@ from tritbm.fixed.plan import NetworkPlan
 from tritbm.samples import Bytes, Integers
 from tritbm_hw.chips.family import Family
 from tritbm_hw.chips.resources import Memory, Resources
-from tritbm_hw.design import Design
+from tritbm_hw.design import Design, check_dense
 from tritbm_hw.folding import check_count
 from tritbm_hw.probes import Probes
 from tritbm_hw.streams.pipeline import DATAPATH
@@ -34,6 +34,7 @@ class WiredDesign(Design):
     one_beat = True
 
     def __post_init__(self) -> None:
+        check_dense(self.plan, self.kind)
         check_count("logic_depth", self.logic_depth, MOST_LOGIC_DEPTH)
 
     @cached_property

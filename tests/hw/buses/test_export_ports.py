@@ -36,7 +36,7 @@ def test_verify_takes_a_bus_export_and_notices_a_changed_wrapper(cli, model, tmp
     assert "wrapper" in cli(*verify, "icarus").refusal()
 
     assert cli("export", model, "-o", "rtl", "--name", "ecg").status == 0
-    assert sorted(path.name for path in verilog.parent.iterdir()) == ["ecg.v", "manifest.json"]
+    assert not list(verilog.parent.glob("ecg_driver.*"))
     (verilog.parent / "ecg_driver.c").write_text("int mine;")
     again = cli("export", model, "-o", "rtl", "--bus", "wishbone", "--name", "ecg")
     assert "ecg_driver.c" in again.refusal()
@@ -53,6 +53,16 @@ def test_vivado_finds_every_port_marked(cli, model, tmp_path):
     assert '"xilinx.com:interface:axis:1.0 m_axis TUSER"' in marks["m_axis_tuser"]
     assert "ASSOCIATED_BUSIF m_axis:s_axis, ASSOCIATED_RESET rst_n" in marks["clk"]
     assert "POLARITY ACTIVE_LOW" in marks["rst_n"]
+
+
+def test_a_stream_that_no_dma_takes_is_said_with_ways_out_that_work(cli):
+    random_network(130, 2, levels=2, input_levels=2).save("wide.tritbm")
+    export = ("export", "wide.tritbm", "-o", "rtl", "--vivado")
+    said = cli(*export, "--wired").err
+    assert "s_axis has 1,040 bits" in said and "Leave out --wired" in said
+    assert "s_axis has 24 bits" in cli(*export, "--in-bytes", 3).err
+    for way_out in [(), ("--wired", "--bus", "axi-lite")]:
+        assert "DMA" not in cli(*export, *way_out).err
 
 
 @pytest.mark.parametrize(
