@@ -21,7 +21,7 @@ from tritbm_hw.chips.family import Family
 from tritbm_hw.chips.resources import Resources
 from tritbm_hw.heads import HeadDesign, design_head
 from tritbm_hw.probes import Probes, UnitsProbes
-from tritbm_hw.reloading import reloadable_plan
+from tritbm_hw.reloading import describe_shape, reloadable_plan
 
 # Samples that fit between two stages: one is written while the other is read.
 SLOTS = 2
@@ -79,6 +79,19 @@ class Checkpoint(NamedTuple):
         return cls(title, strobes, wires, shown.reshape(count, -1, width), matters)
 
 
+@dataclass(frozen=True)
+class LayerCycles:
+    """What a layer takes of a core whose layers take turns.
+
+    `busy` is the share of the array's ternary products that are the layer's own. A depthwise layer
+    counts as if its multipliers took one for each trit.
+    """
+
+    name: str
+    cycles: int
+    busy: float
+
+
 class Circuit(Protocol):
     """The gateware behind a core's ports. It can be wired up only once."""
 
@@ -99,12 +112,25 @@ class Design(ABC):
     label : what a report calls its settings.
     one_beat : whether each packet is a single beat, however wide. The layers then compute a wrong
         packet's last beat like any sample, where otherwise they get a blank one.
+    takes_turns : whether the layers run one after another on the same hardware, from a program.
+        Its cycles then depend on no sample, and a wrong packet reaches no layer.
     """
 
     plan: NetworkPlan
     kind: ClassVar[str]
     label: ClassVar[str] = "Core"
     one_beat: ClassVar[bool] = False
+    takes_turns: ClassVar[bool] = False
+
+    @classmethod
+    def plan_for(cls, network: TernaryNetwork, logits: bool, reloadable: bool) -> NetworkPlan:
+        """What a core of this kind for `network` computes with."""
+        return core_plan(network, logits, reloadable)
+
+    @classmethod
+    def shape_of(cls, plan: NetworkPlan) -> str:
+        """All that another model must share with `plan` to run on its reloadable core."""
+        return describe_shape(plan)
 
     @property
     def head(self) -> Head:
@@ -224,6 +250,16 @@ class Design(ABC):
     @abstractmethod
     def samples_in_flight(self) -> int:
         """The most samples that the core can hold."""
+
+    @property
+    def fixed_pace(self) -> bool:
+        """Whether every sample takes the same cycles."""
+        return self.one_beat or self.takes_turns
+
+    @property
+    def layer_cycles(self) -> Sequence[LayerCycles]:
+        """Empty unless the layers take turns."""
+        return ()
 
     @abstractmethod
     def work(self, samples: Bytes) -> Integers:

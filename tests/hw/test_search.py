@@ -12,7 +12,7 @@ from support.core_bench import Bench, fold
 from support.models import random_network, random_samples
 from tritbm.errors import InputError
 from tritbm_hw.boards.catalog import ICEBREAKER, ULX3S
-from tritbm_hw.fit import board_resources, check_fit
+from tritbm_hw.capacity import board_resources, check_fit
 from tritbm_hw.folded.search import candidates
 from tritbm_hw.folding import Folding
 from tritbm_hw.search import Request, choose_design

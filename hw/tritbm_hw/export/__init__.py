@@ -16,13 +16,12 @@ from tritbm.network import TernaryNetwork
 from tritbm.samples import Bytes
 from tritbm_hw.buses.driver import driver_sources
 from tritbm_hw.core import Core
-from tritbm_hw.design import Design, core_plan
+from tritbm_hw.design import Design
 from tritbm_hw.export.comments import opening_comment
 from tritbm_hw.export.manifest import GENERATOR, MANIFEST, describe, listed_files
 from tritbm_hw.export.testbench import fusesoc_file, testbench_files, testbench_sources
 from tritbm_hw.export.wrapper import BARE, Wrapper
 from tritbm_hw.kinds import DEFAULT_KIND, core_kind
-from tritbm_hw.reloading import describe_shape
 from tritbm_hw.verilog import (
     DEFAULT_NAME,
     HEADER,
@@ -124,8 +123,8 @@ class Export:
             lines.append(f"After each reset, send {self.weights.name} on w_axis as one packet.")
         if design.reloadable:
             lines.append("Send another model's at any time, if it has this shape and folding:")
-            lines.append(f"  {describe_shape(design.plan)}")
-        lines.append(f"To check it with no Python, run {self.testbench[0].name} as its head says.")
+            lines.append(f"  {design.shape_of(design.plan)}")
+        lines.append(f"To check it with no Python, follow the first lines of {self.testbench[0]}.")
         return "\n".join(lines)
 
 
@@ -254,10 +253,10 @@ def read_export(folder: PathName, network: TernaryNetwork) -> Export:
         same_arithmetic = manifest["arithmetic_version"] == ARITHMETIC_VERSION
         if same_model and same_arithmetic:
             logits = (manifest["head"], network.plan.head) == ("int32", "class")
-            plan = core_plan(network, logits, reloadable=shape is not None)
-            if shape not in (None, ours := describe_shape(plan)):
-                raise InputError(f"its core is of another shape ({shape}) than this model ({ours})")
             kind = core_kind(manifest.get("core", DEFAULT_KIND))
+            plan = kind.design.plan_for(network, logits, reloadable=shape is not None)
+            if shape not in (None, ours := kind.design.shape_of(plan)):
+                raise InputError(f"its core is of another shape ({shape}) than this model ({ours})")
             found = Export(Path(folder), kind.design.from_json(plan, manifest["folding"]), manifest)
             check_name(found.top)
             _check_files(found)

@@ -13,7 +13,6 @@ from tritbm.network import TernaryNetwork
 from tritbm_hw.design import Design
 from tritbm_hw.export.testbench import fusesoc_file, testbench_files
 from tritbm_hw.export.wrapper import Wrapper
-from tritbm_hw.reloading import describe_shape
 from tritbm_hw.timing import worst_case
 
 MANIFEST = "manifest.json"
@@ -27,7 +26,7 @@ def describe(
     image = design.weight_image()
     weights = {"file": f"{name}_weights.bin", "bytes": len(image), "crc32": zlib.crc32(image)}
     if design.reloadable:
-        weights |= {"reloadable": True, "shape": describe_shape(design.plan)}
+        weights |= {"reloadable": True, "shape": design.shape_of(design.plan)}
     return {
         "generator": GENERATOR,
         "top": name,

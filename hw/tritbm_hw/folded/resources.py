@@ -42,9 +42,13 @@ def head_resources(design: Design, last: LayerDesign, family: Family) -> Resourc
     """All that follows the `last` layer."""
     head, width = design.head_design, last.scale_units
     total = head.resources(width, family)
-    total += _queue(design.outputs, head.beat_bytes(width), design.out_bytes, SLOTS, family)
+    total += queue_resources(
+        design.outputs, head.beat_bytes(width), design.out_bytes, SLOTS, family
+    )
     if head.keeps_input:
-        total += _queue(design.inputs, design.in_bytes, width, design.samples_in_flight, family)
+        total += queue_resources(
+            design.inputs, design.in_bytes, width, design.samples_in_flight, family
+        )
     return total
 
 
@@ -76,7 +80,9 @@ def _control(layer: LayerDesign, family: Family) -> Resources:
     return family.logic(luts, 25 + 2 * beat + layer.beat_width + 3 * row + 2 * taken + address)
 
 
-def _queue(length: int, in_bytes: int, out_bytes: int, slots: int, family: Family) -> Resources:
+def queue_resources(
+    length: int, in_bytes: int, out_bytes: int, slots: int, family: Family
+) -> Resources:
     word = min(lcm(in_bytes, out_bytes), length)
     words = Memory(8 * word, slots * ceil(length / word), "buffer")
     luts = 25 + 3 * _bits(ceil(length / out_bytes)) + (8 * word if word > out_bytes else 0)

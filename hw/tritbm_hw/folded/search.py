@@ -9,8 +9,8 @@ from typing import NoReturn
 
 from tritbm.errors import InputError, parameter
 from tritbm.fixed.plan import LayerPlan, NetworkPlan
+from tritbm_hw.capacity import chip_share
 from tritbm_hw.chips.family import Chip
-from tritbm_hw.fit import chip_share
 from tritbm_hw.folded.design import FoldedDesign
 from tritbm_hw.folded.forms import form_of
 from tritbm_hw.folded.layer import LayerDesign

@@ -38,13 +38,13 @@ def _code_sections(plan: NetworkPlan, layers: Sequence[LayerDesign]) -> list[Byt
     width = row_bytes(layers)
     memories = (a.code_rows(tap) for a in layers if a.loaded for tap in range(a.taps))
     padded = [np.pad(rows, ((0, 0), (0, width - rows.shape[1]))) for rows in memories]
-    return [*padded, _column(_stamp(plan))]
+    return [*padded, column(_stamp(plan))]
 
 
 def _model_sections(plan: NetworkPlan, layers: Sequence[LayerDesign]) -> list[Bytes]:
     """The header, each layer's codes and then its constants, any alarm level, and their CRC-32."""
     assert plan.model_sha256 is not None
-    sections = [_column(_shape_hash(plan, layers)), _column(bytes.fromhex(plan.model_sha256))]
+    sections = [column(_shape_hash(plan, layers)), column(bytes.fromhex(plan.model_sha256))]
     for layer in layers:
         form = form_of(layer)
         sections += map(layer.code_rows, range(layer.taps))
@@ -52,7 +52,7 @@ def _model_sections(plan: NetworkPlan, layers: Sequence[LayerDesign]) -> list[By
             sections.append(_rows(rows + [0] * (memory.depth - len(rows)), memory.width))
     if isinstance(head := design_head(plan), ScoreHead):
         sections.append(_rows([min(head.alarm_level, 2**head.score_bits - 1)], head.score_bits))
-    return [*sections, _column(zlib.crc32(join(sections)).to_bytes(4, "little"))]
+    return [*sections, column(zlib.crc32(join(sections)).to_bytes(4, "little"))]
 
 
 def _shape_hash(plan: NetworkPlan, layers: Sequence[LayerDesign]) -> bytes:
@@ -68,7 +68,7 @@ def _rows(numbers: Sequence[int], bits: int) -> Bytes:
     return np.frombuffer(rows, np.uint8).reshape(len(numbers), -1)
 
 
-def _column(content: bytes) -> Bytes:
+def column(content: bytes) -> Bytes:
     return np.frombuffer(content, np.uint8)[:, None]
 
 

@@ -59,9 +59,9 @@ class Argmax(wiring.Component):
 
     def __init__(self, head: ClassHead, width: int) -> None:
         last = head.plan.layers[-1]
-        self.index = Signal(range(last.units))
+        self.index = Signal(range(last.output_size))
         self.best = Signal(signed(head.logit_bits))
-        self.best_index = Signal(range(last.units))
+        self.best_index = Signal(range(last.output_size))
         super().__init__({"i": In(flow(signed(32), width)), "o": Out(flow(8, head.packet_bytes))})
 
     def elaborate(self, platform: object) -> Module:

@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -21,12 +21,17 @@ class Intake(wiring.Component):
     enable : In(1), a level: no packet starts while it is low.
     slots : Out(slot request)
     o : Out(flow of `beat_bytes` bytes)
+
+    Attributes
+    ----------
+    last_beat : a constant or, in a core for packets of any length up to `length`, a signal.
     """
 
     def __init__(self, length: int, beat_bytes: int) -> None:
-        self._beats = ceil(length / beat_bytes)
+        beats = ceil(length / beat_bytes)
+        self.last_beat: Value | int = beats - 1
         self._last_keep = last_beat_mask(length, beat_bytes)
-        self.beat = Signal(range(self._beats))
+        self.beat = Signal(range(beats))
         self.in_packet = Signal()
         self.wrong = Signal()
         super().__init__(
@@ -42,7 +47,7 @@ class Intake(wiring.Component):
         m = Module()
         port = self.s_axis
         accepted = port.tvalid & port.tready
-        final = self.beat == self._beats - 1
+        final = self.beat == self.last_beat
         keep_is_right = Mux(final, port.tkeep == self._last_keep, port.tkeep.all())
         wrong = self.wrong | (port.tlast != final) | ~keep_is_right
 

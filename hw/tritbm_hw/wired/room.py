@@ -4,7 +4,7 @@ from tritbm.fixed.wired_size import ROUTABLE_LUTS
 from tritbm.io.atomic import PathName
 from tritbm_hw.boards.board import Board
 from tritbm_hw.boards.catalog import find_board
-from tritbm_hw.fit import LINK
+from tritbm_hw.capacity import LINK
 
 # The rest is for routing, for registers that have no table, and for the link's packets.
 _SHARE = 0.6

@@ -10,7 +10,7 @@ from tritbm.errors import InputError, call, parameter
 from tritbm.fixed.plan import NetworkPlan
 from tritbm.fixed.wired_size import wired_luts
 from tritbm_hw.boards.board import Board
-from tritbm_hw.fit import LINK, link_resources, shortage
+from tritbm_hw.capacity import LINK, link_resources, shortage
 from tritbm_hw.kinds import CoreKind
 from tritbm_hw.search import Request
 from tritbm_hw.wired.design import MOST_LOGIC_DEPTH, WiredDesign
