@@ -1,6 +1,6 @@
 """Tells classes from amounts, and matches labels with classes however a file spells them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -93,6 +93,11 @@ def class_indices(labels: Any, classes: Sequence[Any]) -> NDArray[np.int64]:
             f"and the classes {list(classes[:3])}. Use the labels that it was trained on."
         )
     return np.array(found, np.int64)[positions]
+
+
+def names_a_class(words: Iterable[str], classes: Sequence[Any]) -> bool:
+    keys = {word_key(as_word(str(name))) for name in classes} | set(map(_number, classes)) - {None}
+    return any(word_key(as_word(word)) in keys or _number(word) in keys for word in words)
 
 
 def check_label_count(labels: int, samples: int) -> None:

@@ -1,14 +1,17 @@
 """How good a model's answers are. Each result prints as a table."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tritbm.encoding.spelling import as_word
 from tritbm.errors import InputError
-from tritbm.labels import as_targets, class_indices, labelled_pairs
+from tritbm.labels import as_targets, class_indices, comparable, labelled_pairs
 from tritbm.samples import Floats, Integers
 from tritbm.text import printable, table
 
@@ -160,7 +163,8 @@ def measure(network: "Network", predicted: Any, labels: Any) -> ClassMetrics | R
     network : the model that gave the answers.
     predicted : what its `predict` gave.
     labels : each sample's true class or, for a regressor, its true number or numbers. Samples
-        that have none are counted, and left out of the figures.
+        that have none are counted, and left out of the figures. For a model that takes windows,
+        there may be one for each row.
 
     Examples
     --------
@@ -170,6 +174,7 @@ def measure(network: "Network", predicted: Any, labels: Any) -> ClassMetrics | R
     >>> measure(larger, larger.predict([[0.9, 0.1], [0.2, 0.4]]), ["a", "a"]).accuracy
     0.5
     """
+    labels = network.input_format.by_sample(labels, len(predicted))
     if network.classes is not None:
         return class_metrics(predicted, labels, network.classes)
     if network.targets is not None:
@@ -177,14 +182,66 @@ def measure(network: "Network", predicted: Any, labels: Any) -> ClassMetrics | R
     raise InputError("only a classifier or a regressor has answers to compare with labels.")
 
 
-def class_metrics(predicted: Any, labels: Any, classes: Sequence[Any]) -> ClassMetrics:
-    """`predicted` and `labels` (N,) name some of the `classes`, however they spell them."""
-    count = len(predicted)
-    predicted, labels = labelled_pairs(predicted, labels, classes)
+class Tally:
+    """`measure`, for answers that come in parts. Its memory does not grow with them."""
+
+    def __init__(self, network: "Network") -> None:
+        self.classes, self.targets, self.unlabelled = network.classes, network.targets or (), 0
+        self.pairs = Counter[tuple[Any, Any]]()
+        self.parts: list[tuple[int, Any, RegressionMetrics]] = []
+
+    def add(self, predicted: NDArray[Any], labels: NDArray[Any]) -> None:
+        if self.classes is not None:
+            labels = (
+                np.where(labels != labels, None, labels) if labels.dtype.kind == "f" else labels
+            )
+            self.pairs.update(zip(predicted.tolist(), labels.ravel().tolist(), strict=True))
+        elif count := int((rows := comparable(labels)).sum()):
+            metrics = regression_metrics(predicted, labels, self.targets)
+            self.parts.append(
+                (count, as_targets(labels[rows]).reshape(count, -1).mean(axis=0), metrics)
+            )
+            self.unlabelled += metrics.unlabelled
+        else:
+            self.unlabelled += len(labels)
+
+    def metrics(self) -> ClassMetrics | RegressionMetrics | None:
+        """None if no sample had a label."""
+        if self.pairs and self.classes:
+            predicted, labels = zip(*self.pairs, strict=True)
+            words = np.array(["" if label is None else as_word(str(label)) for label in labels])
+            if comparable(words, self.classes).any():
+                return class_metrics(predicted, words, self.classes, list(self.pairs.values()))
+        if not self.parts:
+            return None
+        counts, means, parts = zip(*self.parts, strict=True)
+        mean = partial(np.average, axis=0, weights=counts)
+        variances = mean([a.variances for a in parts]) + mean(np.square(means - mean(means)))
+        errors = mean([(a.squared_errors, a.absolute_errors) for a in parts])
+        return RegressionMetrics(self.targets, variances, errors[0], errors[1], self.unlabelled)
+
+
+def class_metrics(
+    predicted: Any, labels: Any, classes: Sequence[Any], times: Any = 1
+) -> ClassMetrics:
+    """`predicted` and `labels` (N,) name some of the `classes`, however they spell them.
+
+    Each pair counts so many `times`.
+    """
+    times = np.broadcast_to(times, len(predicted))
+    pairs = np.arange(len(predicted))
+    pairs, labels = labelled_pairs(pairs, labels, classes)
+    predicted, counts = np.asarray(predicted)[pairs], times[pairs]
     answers, truths = class_indices(predicted, classes), class_indices(labels, classes)
-    groups = (truths[truths >= 0], answers, answers[answers == truths])
-    actual, called, hits = (np.bincount(group, minlength=len(classes)) for group in groups)
-    return ClassMetrics(tuple(classes), actual, called, hits, count - len(labels))
+    actual, called, hits = (
+        np.bincount(found[rows], counts[rows], len(classes)).astype(np.int64)
+        for found, rows in [
+            (truths, truths >= 0),
+            (answers, answers >= 0),
+            (answers, answers == truths),
+        ]
+    )
+    return ClassMetrics(tuple(classes), actual, called, hits, int(times.sum() - counts.sum()))
 
 
 def regression_metrics(predicted: Any, targets: Any, names: Sequence[str]) -> RegressionMetrics:

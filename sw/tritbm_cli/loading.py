@@ -3,7 +3,7 @@
 import re
 from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from tritbm.io.atomic import PathName
 from tritbm.io.data import reading as data
 from tritbm.io.data.options import DataOptions
 from tritbm.network import Network
-from tritbm_cli.arguments import positive_int
+from tritbm_cli.arguments import non_negative_int, positive_int
 from tritbm_cli.outcome import note
 
 
@@ -76,6 +76,8 @@ def add_data_options(
         )
     add("--samples-last", action="store_true", help="an array is (I, N) or (H, W, N)")
     add("--header", action=BooleanOptionalAction, help="whether a table has one (default: look)")
+    add("--skip-rows", type=non_negative_int, metavar="N", help="lines above a table's header")
+    add("--delimiter", metavar="CHAR", help="between a table's cells, such as ; or `tab`")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--decimal", choices=[".", ","], metavar="MARK", help="a table's decimal mark: . or ,")
     add(
@@ -85,7 +87,8 @@ def add_data_options(
     )
     add("--time-column", metavar="COLUMN", help="the column of times, if it is not recognised")
     add_columns = partial(add, action="append", default=[], metavar="COLUMNS")
-    add_columns("--ignore-columns", help="columns to leave out, with commas between them")
+    add_columns("--inputs", help="the columns that are inputs, with commas between them")
+    add_columns("--ignore-columns", help="columns to leave out")
     if training:
         add_columns("--categorical", help="columns to read as categories, even if numbers")
     if weights:
@@ -116,7 +119,7 @@ def add_data_options(
         add(
             "--label-pattern",
             metavar="REGEX",
-            help=r"takes labels from the names of image files, as in 'subject(\d+)'",
+            help=r"takes labels from the names of files, as in 'subject(\d+)'",
         )
 
 
@@ -130,7 +133,7 @@ def load_training_data(args: Namespace, path: PathName) -> Dataset:
 
 
 def load_readings(args: Namespace, path: PathName) -> Readings:
-    return data.read_readings(path, replace(data_options(args), wants_labels=True), note)
+    return data.read_readings(path, data_options(args), note)
 
 
 def load_data(args: Namespace, path: PathName, network: Network) -> Dataset:

@@ -1,7 +1,8 @@
 """What `predict`, `score`, `features` and `run` print and write, whatever computed the results."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,8 @@ from numpy.typing import NDArray
 
 from tritbm.encoding import Dataset
 from tritbm.io.results import check_results_path, is_table, places_of, write_results
-from tritbm.labels import comparable
 from tritbm.layers import Levels
-from tritbm.metrics import measure
+from tritbm.metrics import Tally
 from tritbm.network import Network, TernaryNetwork
 from tritbm.samples import row_chunks
 from tritbm.text import table
@@ -47,52 +47,99 @@ def check_output(args: Namespace) -> None:
         check_results_path(args.output)
 
 
+class _Results:
+    """Computes and writes results part by part. It keeps them only if they are to be printed."""
+
+    def __init__(self, args: Namespace, parts: Iterable[Dataset], compute: Compute) -> None:
+        self.args, self.parts, self.compute = args, parts, compute
+        self.kept: list[Dataset] = []
+        self.facts: dict[str, Any] = {"samples": 0, "output": args.output, "clipped": 0}
+
+    def __iter__(self) -> Iterator[Dataset]:
+        """Each part, with its results in place of its samples."""
+        for part in self.parts:
+            done = replace(part, samples=self.compute(part.samples))
+            self.facts["samples"] += len(done.samples)
+            self.facts["clipped"] += done.clipped
+            if self.args.json or not self.args.output:
+                results = done.samples[:0] if self.args.output else done.samples
+                self.kept.append(replace(done, samples=results, labels=None))
+            yield done
+
+    def finish(self, parts: Iterable[Dataset], names: Sequence[str]) -> Dataset | None:
+        """Writes the `parts` that came of it, if asked to. Gives all that was kept."""
+        if self.args.output:
+            write_results(self.args.output, ((part, part.samples) for part in parts), names)
+        else:
+            deque(parts, 0)
+        if not self.kept:
+            return None
+        seen = self.kept[0].followed_by(*self.kept[1:])
+        self.facts |= {f"{name}s": at for name, at in places_of(seen).items()}
+        return seen
+
+
 def predictions_outcome(
     args: Namespace, network: Network, parts: Iterable[Dataset], compute: Compute
 ) -> Outcome:
     """`compute` gives what `network.predict` does."""
-    seen, predicted = _gather(parts, compute)
-    data, lines = _facts(args, seen), []
-    if seen.labels is not None and comparable(seen.labels, network.classes).any():
-        metrics = measure(network, predicted, seen.labels)
-        data, lines = data | metrics.to_json(), [str(metrics)]
+    results, tally, lines = _Results(args, parts, compute), Tally(network), []
+
+    def measured() -> Iterator[Dataset]:
+        for part in results:
+            if part.labels is not None:
+                tally.add(part.samples, part.labels)
+            yield part
+        if metrics := tally.metrics():
+            results.facts |= metrics.to_json()
+            lines.append(str(metrics))
+
+    names = network.targets or [network.input_format.label_column or "class"]
+    seen = results.finish(measured(), names)
     if args.output:
-        names = network.targets or [network.input_format.label_column or "class"]
-        write_results(args.output, [(seen, predicted)], names)
         noun = "predictions" if network.targets else "classes"
-        lines.append(f"Wrote {args.output}: {len(predicted):,} {noun}.")
-    else:
-        data["predictions"] = predicted
+        lines.append(f"Wrote {args.output}: {results.facts['samples']:,} {noun}.")
+    elif seen:
+        results.facts["predictions"] = predicted = seen.samples
         if args.rows or not lines:
             shown = np.char.mod("%.9g", predicted) if network.targets else predicted
             lines.insert(0, _listing(args, seen, shown))
-    return Outcome(data, "\n".join(lines))
+    return Outcome(results.facts, "\n".join(lines))
 
 
 def scores_outcome(
     args: Namespace, network: Network, parts: Iterable[Dataset], compute: Compute
 ) -> Outcome:
     """`compute` gives what `network.anomaly_scores` does."""
-    seen, scores = _gather(parts, compute)
-    threshold = network.threshold
-    data = _facts(args, seen) | {"threshold": threshold}
+    results, threshold = _Results(args, parts, compute), network.threshold
+    with_flags = threshold is not None and args.output and is_table(args.output)
+    all_scores, highest = list[NDArray[Any]](), list[Dataset]()
+
+    def noted() -> Iterator[Dataset]:
+        count = 0
+        for part in results:
+            all_scores.append(scores := part.samples)
+            own = replace(part, labels=None, places=np.arange(count, count := count + len(scores)))
+            own = highest.pop().followed_by(own) if highest else own
+            highest.append(own.take(np.argsort(-own.samples, kind="stable")[:_SHOWN]))
+            yield replace(part, samples=np.c_[scores, scores > threshold]) if with_flags else part
+
+    seen = results.finish(noted(), ["score", "flagged"] if with_flags else ["score"])
+    scores, data = np.concatenate(all_scores), results.facts | {"threshold": threshold}
     lines = [
         f"{len(scores):,} scores from {scores.min():,} to {scores.max():,}, "
         f"median {np.median(scores):,.0f}.",
-        _most_unusual(seen, scores),
+        _most_unusual(highest[0]),
     ]
     if threshold is None:
         lines.append("This model has no threshold. Set one with --normal DATA --false-alarm 1%.")
     else:
         data["flagged"] = flagged = np.flatnonzero(scores > threshold)
-        data |= {f"flagged_{name}s": at[flagged] for name, at in places_of(seen).items()}
+        if seen:
+            data |= {f"flagged_{name}s": at[flagged] for name, at in places_of(seen).items()}
         share = len(flagged) / len(scores)
         lines.append(f"{len(flagged):,} ({share:.2%}) are above the threshold of {threshold:,}.")
     if args.output:
-        results, names = scores, ["score"]
-        if is_table(args.output) and threshold is not None:
-            results, names = np.column_stack([scores, scores > threshold]), ["score", "flagged"]
-        write_results(args.output, [(seen, results)], names)
         lines.append(f"Wrote {args.output}.")
     else:
         data["scores"] = scores
@@ -108,27 +155,20 @@ def features_outcome(
     if fixed and isinstance(network, TernaryNetwork):
         integers, meaning = _fixed_form(network)
         form |= integers
-    if not args.output:
-        seen, outputs = _gather(parts, compute)
-        return Outcome(
-            _facts(args, seen) | form | {"outputs": outputs}, _listing(args, seen, outputs)
-        )
-    widest = max(layer.units for layer in network.layers)
-    done: list[Dataset] = []
-
-    def results() -> Iterator[tuple[Dataset, NDArray[Any]]]:
-        for part in parts:
-            # Rows and times would grow with the file, so they are kept only for the JSON.
-            done.append(_without_samples(part if args.json else part.take(np.arange(0))))
-            for rows in row_chunks(len(part.samples), widest // 4):
-                yield part.take(rows), compute(part.samples[rows])
-
-    names = network.targets or [f"feature {unit}" for unit in range(network.outputs)]
-    count = write_results(args.output, results(), names)
-    return Outcome(
-        _facts(args, done[0].followed_by(*done[1:])) | form | {"samples": count},
-        f"Wrote {args.output}: {count:,} × {network.outputs:,} {form['dtype']}{meaning}.",
+    pieces = (
+        replace(part.take(rows), clipped=0 if rows.start else part.clipped)
+        for part in parts
+        for rows in row_chunks(len(part.samples), max(a.units for a in network.layers) // 4)
     )
+    results = _Results(args, pieces, compute)
+    seen = results.finish(
+        results, network.targets or [f"feature {a}" for a in range(network.outputs)]
+    )
+    data = results.facts | form
+    if seen and not args.output:
+        return Outcome(data | {"outputs": seen.samples}, _listing(args, seen, seen.samples))
+    shape = f"{data['samples']:,} × {network.outputs:,}"
+    return Outcome(data, f"Wrote {args.output}: {shape} {form['dtype']}{meaning}.")
 
 
 def _fixed_form(network: TernaryNetwork) -> tuple[dict[str, Any], str]:
@@ -144,35 +184,21 @@ def _fixed_form(network: TernaryNetwork) -> tuple[dict[str, Any], str]:
     )
 
 
-def _gather(parts: Iterable[Dataset], compute: Compute) -> tuple[Dataset, NDArray[Any]]:
-    """All that is known of the samples, but not the samples themselves, and their results."""
-    seen, results = zip(*((_without_samples(p), compute(p.samples)) for p in parts), strict=True)
-    return seen[0].followed_by(*seen[1:]), np.concatenate(results)
-
-
-def _without_samples(part: Dataset) -> Dataset:
-    return replace(part, samples=np.empty((len(part.samples), 0), np.uint8))
-
-
-def _facts(args: Namespace, seen: Dataset) -> dict[str, Any]:
-    places = {f"{name}s": at for name, at in places_of(seen).items()}
-    return {"samples": len(seen.samples), "output": args.output, "clipped": seen.clipped, **places}
-
-
 def _listing(args: Namespace, seen: Dataset, results: NDArray[Any]) -> str:
     """One result a line. A window's follows its last row and time, as do all with `--rows`."""
     columns = [[" ".join(map(str, row)) for row in results.reshape(len(results), -1).tolist()]]
-    if args.rows or seen.input_format.window:
+    has_gaps = seen.rows is not None and (np.diff(seen.rows) != 1).any()
+    by_file = seen.files is not None and (has_gaps or seen.input_format.shape)
+    if args.rows or seen.input_format.window or by_file:
         columns = [*(at.astype(str).tolist() for at in places_of(seen).values()), *columns]
-    elif seen.rows is not None and (np.diff(seen.rows) != 1).any() and not args.json:
+    elif has_gaps and not args.json:
         note("Some rows of the data hold no sample. To see each result's row, add --rows.")
     return "\n".join("  ".join(row).replace("\n", r"\n") for row in zip(*columns, strict=True))
 
 
-def _most_unusual(seen: Dataset, scores: NDArray[Any]) -> str:
-    highest = np.argsort(-scores, kind="stable")[:_SHOWN]
-    if seen.times is None and (seen.rows is None or seen.rows[-1] == len(scores)):
-        return f"The most unusual samples, counting from 0: {', '.join(map(str, highest))}."
-    places = places_of(seen.take(highest))
-    rows = zip(*places.values(), map("{:,}".format, scores[highest]), strict=True)
+def _most_unusual(highest: Dataset) -> str:
+    places = places_of(highest)
+    if list(places) == ["row"] and (highest.rows == highest.places + 1).all():
+        return f"The most unusual samples, counting from 0: {', '.join(map(str, highest.places))}."
+    rows = zip(*places.values(), map("{:,}".format, highest.samples), strict=True)
     return f"The most unusual:\n{table([[*places, 'score'], *rows])}"

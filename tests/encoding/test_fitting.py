@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from support.files import read, refusal, write
-from tritbm.encoding import InputFormat, Readings, Scaling, fit_inputs
+from support.files import as_an_rbm_does, read, readings, refusal, write
+from tritbm.encoding import InputFormat, Scaling
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def rng():
 
 
 def fitted(values, **options):
-    return Readings.of(np.reshape(values, (len(values), -1))).encode(**options)
+    return readings(np.reshape(values, (len(values), -1))).encode(**options)
 
 
 def byte_of(data, *values):
@@ -89,11 +89,11 @@ def test_a_heavy_tail_leaves_the_middle_half_its_resolution(rng, draw):
 def test_a_signal_stays_straight_where_a_lone_column_would_bend(rng):
     skewed = rng.lognormal(0, 0.8, 4000)
     assert fitted(skewed).input_format.describe()["gain"] is None
-    assert fit_inputs(skewed, window=4)[0].describe()["gain"] == [255 / np.ptp(skewed)] * 4
+    assert as_an_rbm_does(skewed, window=4)[0].describe()["gain"] == [255 / np.ptp(skewed)] * 4
 
 
 def test_only_the_training_rows_shape_the_encoding():
-    data = Readings.of([[0.0], [10], [20], [-5]]).encode(training=np.array([0, 1]))
+    data = readings([[0.0], [10], [20], [-5]]).encode(training=np.array([0, 1]))
     assert (data.samples.ravel().tolist(), data.clipped) == ([0, 255, 255, 0], 2)
 
 
@@ -117,7 +117,7 @@ def test_a_sensor_that_once_saturated_is_not_taken_for_pixels(rng):
 
 def test_each_channel_of_ready_cut_windows_has_its_own_scaling(rng):
     windows = rng.random((50, 20, 2)) * [1000, 0.01]
-    samples = fit_inputs(windows)[1].reshape(-1, 2)
+    samples = as_an_rbm_does(windows)[1].reshape(-1, 2)
     stretched = (windows - windows.min((0, 1))) / np.ptp(windows, (0, 1))
     assert np.abs(samples - 255 * stretched.reshape(-1, 2)).max() < 0.501
 
@@ -129,15 +129,17 @@ def test_a_yes_no_column_beside_counts_is_off_and_on(tmp_path, rng, name):
     text = frame.to_csv(index=False, header=name == "named.csv")
     content = frame.to_numpy() if name == "bytes.npy" else text
     samples = (
-        fit_inputs(frame)[1] if name == "frame" else read(write(tmp_path / name, content)).samples
+        as_an_rbm_does(frame)[1]
+        if name == "frame"
+        else read(write(tmp_path / name, content)).samples
     )
     assert np.array_equal(samples[:, 3], 255 * rows[:, 3])
 
 
 def test_missing_cells_are_refused_or_filled_from_the_training_rows():
     frame = pd.DataFrame({"level": [10, 20, 90, np.nan, 95, 99], "mode": [*"abbc", None, "c"]})
-    assert "`fill=True`" in refusal(Readings.of, frame)
-    data = Readings.of(frame, fill=True).encode(training=np.arange(3))
+    assert "`fill=True`" in refusal(readings, frame)
+    data = readings(frame, fill=True).encode(training=np.arange(3))
     assert data.input_format.fill == (20, 0, 1, 0)
     assert data.samples[3:5].tolist() == [[32, 0, 0, 255], [255, 0, 255, 0]]
     assert np.array_equal(data.input_format.to_bytes(frame, 4), data.samples)
@@ -163,12 +165,12 @@ class TestReservedEnds:
     @pytest.mark.parametrize("law", ["normal", "exponential", "lognormal", "laplace", "poisson"])
     def test_rare_but_ordinary_values_are_seldom_far_out(self, rng, law):
         values = getattr(rng, law)(size=(21_000, 10)) * 1.0
-        samples = Readings.of(values).encode(np.arange(1000), reserve_ends=True).samples
+        samples = readings(values).encode(np.arange(1000), reserve_ends=True).samples
         assert np.isin(samples, (0, 255)).any(axis=1).mean() < 0.003
 
     def test_yes_no_and_categories_keep_clear_of_them(self):
         frame = pd.DataFrame({"on": ["yes", "no"], "mode": ["a", "b"], "heat": [3.5, 9]})
-        data = Readings.of(frame).encode(reserve_ends=True)
+        data = readings(frame).encode(reserve_ends=True)
         assert data.samples[:, :3].tolist() == [[254, 254, 1], [1, 1, 254]]
         assert "254 for yes, 1 for no" in data.input_format.describe()["columns"][0]["encoding"]
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import tritbm
-from support.files import imported, read, refusal, trained_on, write
-from tritbm.encoding import Column, ImageSize, InputFormat, Scaling, ValueRange, fit_inputs
+from support.files import as_an_rbm_does, imported, read, refusal, trained_on, write
+from tritbm.encoding import Column, ImageSize, InputFormat, Scaling, ValueRange
 from tritbm.layers import FloatLayer
 from tritbm.network import FloatNetwork
 
@@ -24,7 +24,7 @@ def frame():
     "convert", [lambda f: f, pd.DataFrame.convert_dtypes, lambda f: f.astype(object)]
 )
 def test_a_frame_is_encoded_as_its_csv_is(tmp_path, frame, convert):
-    found, samples = fit_inputs(convert(frame))
+    found, samples = as_an_rbm_does(convert(frame))
     from_file = read(write(tmp_path / "d.csv", TABLE))
     assert found.names == from_file.input_format.names == NAMES
     assert samples.tolist() == from_file.samples.tolist() == BYTES
@@ -37,22 +37,22 @@ def test_a_saved_model_matches_a_later_frame_by_name(tmp_path, frame):
 
 
 def test_a_missing_value_or_column_is_named(frame):
-    found, _ = fit_inputs(frame)
+    found, _ = as_an_rbm_does(frame)
     assert "no column 'ripe'" in refusal(found.to_bytes, frame.drop(columns="ripe"), 7)
     frame.loc[1, "colour"] = None
-    assert "row 2, column 1 ('colour') is empty" in refusal(fit_inputs, frame)
+    assert "row 2, column 1 ('colour') is empty" in refusal(as_an_rbm_does, frame)
 
 
 def test_a_frame_of_numbers_follows_the_type_rule():
     frame = pd.DataFrame({"a": [0, 200], "b": [7, 100]})
-    assert fit_inputs(frame.astype(np.uint8))[1].tolist() == [[0, 7], [200, 100]]
-    assert fit_inputs(frame / 200)[1].tolist() == [[0, 9], [255, 128]]
-    assert fit_inputs(frame)[1].tolist() == [[0, 0], [255, 255]]
+    assert as_an_rbm_does(frame.astype(np.uint8))[1].tolist() == [[0, 7], [200, 100]]
+    assert as_an_rbm_does(frame / 200)[1].tolist() == [[0, 9], [255, 128]]
+    assert as_an_rbm_does(frame)[1].tolist() == [[0, 0], [255, 255]]
 
 
 def test_a_categorical_dtype_makes_categories_of_numbers():
     frame = pd.DataFrame({"zip": pd.Categorical([10115, 900]), "x": [0.2, 1]})
-    assert fit_inputs(frame)[0].names == ("zip=900", "zip=10115", "x")
+    assert as_an_rbm_does(frame)[0].names == ("zip=900", "zip=10115", "x")
 
 
 def test_images_in_python_are_resized_as_the_training_images_were(tmp_path):

@@ -6,9 +6,10 @@ import struct
 import numpy as np
 import pytest
 
+from tritbm.encoding.ranges import UNIT_RANGE
 from tritbm.errors import InputError
 from tritbm.io.data.options import DataOptions
-from tritbm.io.data.reading import read_data
+from tritbm.io.data.reading import read_data, read_readings
 from tritbm.layers import FloatLayer
 from tritbm.network import FloatNetwork
 
@@ -57,3 +58,15 @@ def refusal(function, *arguments, **options):
         function(*arguments, **options)
     assert len(str(caught.value).splitlines()) == 1
     return str(caught.value)
+
+
+def readings(data, labels=None, weights=None, groups=None, **options):
+    return read_readings(
+        data, DataOptions(**options), labels=labels, weights=weights, groups=groups
+    )
+
+
+def as_an_rbm_does(data, **options):
+    """The format and the bytes that an estimator which keeps 0…1 finds."""
+    found = readings(data, all_inputs=True, **options).encode(keep=[UNIT_RANGE])
+    return found.input_format, found.samples

@@ -1,18 +1,14 @@
 """How a model's raw data becomes the bytes that its first layer takes."""
 
+from tritbm.encoding.applying import ClippingWarning
 from tritbm.encoding.columns import Column
 from tritbm.encoding.curves import Curve, Curves
 from tritbm.encoding.dataset import Dataset
 from tritbm.encoding.format import InputFormat
 from tritbm.encoding.image_size import ImageSize
 from tritbm.encoding.ranges import Scaling, ValueRange
-from tritbm.encoding.readings import Readings, fit_inputs
+from tritbm.encoding.readings import Readings
 from tritbm.encoding.windows import Window
-
-
-class ClippingWarning(UserWarning):
-    """Values lay outside the range that a model's inputs cover."""
-
 
 __all__ = [
     "ClippingWarning",
@@ -26,5 +22,12 @@ __all__ = [
     "Scaling",
     "ValueRange",
     "Window",
-    "fit_inputs",
 ]
+
+
+def fit_inputs(X, out_of_range="error", *, reserve_ends=False, **cutting):  # type: ignore
+    """Goes once the estimators call `read_readings`."""
+    from tritbm.encoding.ranges import UNIT_RANGE
+
+    data = Readings.of(X, **cutting).encode(keep=[UNIT_RANGE], reserve_ends=reserve_ends)
+    return data.input_format, data.samples

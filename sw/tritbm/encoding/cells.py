@@ -1,64 +1,96 @@
 """Rows of a table, alike whether they come from a file, an array or a DataFrame."""
 
-from collections.abc import Hashable, Sequence, Set
+from collections.abc import Collection, Sequence, Set
 from contextlib import suppress
 from copy import copy
-from functools import cache
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.encoding.spelling import as_word, kind_of, quoted, readings, tidy, usual_kind
+from tritbm.encoding.spelling import as_text, as_word, kind_of, quoted, readings, tidy, usual_kind
 from tritbm.errors import InputError, parameter
 
 
 class Cells:
-    """Numbers (N, I) of `source`, from its row `start` on. `rows` counts them as users do."""
+    """Numbers (N, I) of `source`, from its row `start` on. `rows` counts them as users do.
+
+    Where cells are text, their numbers have the decimal `mark`: "?" if that is in doubt.
+    """
 
     names: Sequence[str] | None = None
     categorical: Set[int] = frozenset()
+    mark: str | None = None
     noun = "sample"
 
     def __init__(self, values: Any, source: str, start: int = 0) -> None:
         self.values, self.source, self.rows = values, source, np.arange(len(values)) + start + 1
+        self.width: int = values.shape[1]
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, wanted: NDArray[np.bool_]) -> Self:
-        """The `wanted` rows (N,), which keep their numbers."""
+    def head(self, count: int) -> Self:
         some = copy(self)
-        some.values, some.rows = self.values[wanted], self.rows[wanted]
+        some.values, some.rows = self.values[:count], self.rows[:count]
         return some
 
     def name(self, column: int) -> str:
         return (self.names[column] if self.names else "") or f"column {column + 1}"
 
+    def plain(self, column: int) -> NDArray[Any] | None:
+        """The column (N,), if its cells are all plain numbers or NaN."""
+        return np.asarray(self.values[:, column])
+
+    def distinct(self, column: int) -> tuple[NDArray[Any], list[str]]:
+        """Each cell's index (N,) among the column's different texts, and those texts."""
+        values, codes = np.unique(self.values[:, column], return_inverse=True)
+        return codes, ["" if np.isnan(value) else str(value) for value in values]
+
     def kind(self, column: int) -> str:
         """What most of a column's cells are: "number", "time" or "word"."""
-        return "number"
+        if self.plain(column) is not None:
+            return "number"
+        return usual_kind(self.texts(column)).replace("flag", "word")
 
-    def _numbers(self, columns: Sequence[int]) -> Any:
-        return self.values if len(columns) == self.values.shape[1] else self.values[:, columns]
+    def texts(self, column: int) -> NDArray[Any]:
+        codes, texts = self.distinct(column)
+        return np.asarray(np.array(texts, object)[codes])
+
+    def words(self, column: int, missing: bool = False) -> NDArray[Any]:
+        """The cells as categories or labels. An empty one is an error, unless `missing`."""
+        codes, texts = self.distinct(column)
+        if "" in texts and not missing:
+            raise self.missing(int(np.argmax(codes == texts.index(""))), column)
+        return np.asarray(np.array(list(map(as_word, texts)), object)[codes])
 
     def numbers(self, columns: Sequence[int], missing: bool = False) -> NDArray[Any]:
         """Finite numbers (N, len(columns)). With `missing`, a missing cell is NaN, not an error."""
-        values: NDArray[Any] = self._numbers(columns)
+        values = self._numbers(columns) if columns else np.empty((len(self), 0))
         if values.dtype.kind == "f" and not np.isfinite(values).all():
             for row, index in np.argwhere(np.isinf(values) if missing else ~np.isfinite(values)):
                 raise self.missing(row, columns[index])
         return values
 
-    def texts(self, column: int) -> list[str]:
-        return ["" if np.isnan(value) else str(value) for value in self.values[:, column]]
+    def _numbers(self, columns: Sequence[int]) -> NDArray[Any]:
+        return np.asarray(self.values if columns == range(self.width) else self.values[:, columns])
 
-    def words(self, column: int, missing: bool = False) -> list[str]:
-        texts = self.texts(column)
-        if "" in texts and not missing:
-            raise self.missing(texts.index(""), column)
-        return list(map(cache(as_word), texts))
+    def parsed(self, column: int, gaps: Collection[str] = ()) -> NDArray[Any]:
+        """The column's numbers (N,), with NaN for a missing cell and for each text in `gaps`."""
+        if (plain := self.plain(column)) is not None:
+            return plain
+        codes, texts = self.distinct(column)
+        values = [np.nan if text in gaps else _number(text, self.mark) for text in texts]
+        if None in values:
+            text = texts[index := values.index(None)]
+            flags = f"{parameter('categorical')} or {parameter('ignore_columns')}"
+            cause = f"not a plain number. Mend it, or name the column in {flags}"
+            if readings(text):
+                flags = f"{parameter('decimal', '.')} or {parameter('decimal', ',')}"
+                cause = f"whose mark could be for decimals or for thousands. Use {flags}"
+            row = int(np.argmax(codes == index))
+            raise self.error(row, column, f"holds {quoted(text)}, {cause}.")
+        return np.asarray(np.array(values, float)[codes])
 
     def error(self, row: int, column: int, cause: str) -> InputError:
         name = f" ({quoted(self.names[column])})" if self.names else ""
@@ -72,62 +104,65 @@ class Cells:
         return self.error(row, column, f"is {found}. Mend it, or use {parameter('fill', True)}.")
 
 
+def _number(text: str, mark: str | None) -> float | None:
+    if mark in (None, "."):
+        with suppress(ValueError):
+            return float(text)
+    found, mark = readings(text), mark or ("?" if "," in text else ".")
+    if mark in found:
+        return found[mark]
+    if len(values := set(found.values())) == 1:
+        return values.pop()
+    return np.nan if kind_of(text) == "missing" else None
+
+
 def is_frame(values: Any) -> bool:
     return hasattr(values, "iloc") and hasattr(values, "columns")
 
 
+def as_frame(values: Any, one_sample: bool = False) -> Any:
+    """Another library's table as pandas has it. With `one_sample`, so is a Series of names."""
+    if hasattr(values, "to_pandas"):
+        values = values.to_pandas()
+    if one_sample and hasattr(values, "to_frame") and values.index.inferred_type == "string":
+        return values.to_frame().T
+    return values
+
+
 class FrameCells(Cells):
-    """A pandas DataFrame. Its cells may be text, whose numbers have the decimal `mark`."""
+    """A pandas DataFrame."""
 
     noun = "row"
 
-    def __init__(self, frame: Any, mark: str | None = None, source: str = "the DataFrame") -> None:
-        super().__init__(frame, source)
+    def __init__(self, frame: Any, source: str = "the DataFrame", start: int = 0) -> None:
+        super().__init__(frame, source, start)
         self.names = [tidy(str(name)) for name in frame.columns.tolist()]
-        self.mark, self.types = mark, frame.dtypes.tolist()
+        self.types = frame.dtypes.tolist()
         self.categorical = {at for at, kind in enumerate(self.types) if kind.name == "category"}
 
-    def _cells(self, column: int) -> NDArray[Any]:
-        return np.asarray(self.values.iloc[:, column].astype(object).to_numpy(na_value=""))
+    @classmethod
+    def with_time_index(cls, frame: Any) -> Self:
+        """With an index of dates as one more column, the last."""
+        timed = frame.index.dtype.kind in "Mm"
+        return cls(frame.assign(**{"(index)": frame.index}) if timed else frame)
 
-    def texts(self, column: int) -> list[str]:
-        return [str(cell).strip() for cell in self._cells(column)]
+    def plain(self, column: int) -> NDArray[Any] | None:
+        if self.types[column].kind not in "uif":
+            return None
+        return np.asarray(self.values.iloc[:, column].to_numpy(float, na_value=np.nan))
 
-    def kind(self, column: int) -> str:
-        if self.types[column].kind in "uif":
-            return "number"
-        cells = self._cells(column)
-        if len(cells) and not isinstance(cells[0], Hashable):
-            raise self.error(0, column, "holds several values. Give each a column of its own.")
-        return usual_kind(str(cell).strip() for cell in cells).replace("flag", "word")
+    def distinct(self, column: int) -> tuple[NDArray[Any], list[str]]:
+        try:
+            codes, cells = self.values.iloc[:, column].factorize()
+        except (TypeError, NotImplementedError):
+            cause = "holds several values. Give each a column of its own."
+            raise self.error(0, column, cause) from None
+        texts = [as_text(cell, self.mark) for cell in cells.tolist()]
+        return np.where(codes < 0, len(texts), codes), texts + [""] * bool((codes < 0).any())
 
-    def _numbers(self, columns: Sequence[int]) -> Any:
+    def _numbers(self, columns: Sequence[int]) -> NDArray[Any]:
         types = {self.types[at] for at in columns}
         if all(isinstance(kind, np.dtype) and kind.kind in "buif" for kind in types):
-            return self.values.iloc[:, list(columns)].to_numpy()
-        return np.array([self._parsed(at) for at in columns], float).T
-
-    def _parsed(self, column: int) -> Any:
-        cells = self._cells(column)
-        with suppress(TypeError, ValueError):
-            if self.mark in (None, "."):
-                return cells.astype(float)
-        return [
-            cell if isinstance(cell, Real) else self._number(str(cell).strip(), row, column)
-            for row, cell in enumerate(cells)
-        ]
-
-    def _number(self, text: str, row: int, column: int) -> float:
-        found, mark = readings(text), self.mark or ("?" if "," in text else ".")
-        if mark in found:
-            return found[mark]
-        if len(values := set(found.values())) == 1:
-            return values.pop()
-        if kind_of(text) == "missing":
-            return np.nan
-        flags = f"{parameter('categorical')} or {parameter('ignore_columns')}"
-        cause = f"not a plain number. Mend it, or name the column in {flags}"
-        if found:
-            flags = f"{parameter('decimal', '.')} or {parameter('decimal', ',')}"
-            cause = f"whose mark could be for decimals or for thousands. Use {flags}"
-        raise self.error(row, column, f"holds {quoted(text)}, {cause}.")
+            values = self.values.iloc[:, list(columns)].to_numpy()
+            return np.asarray(values, float if values.dtype == object else None)
+        return np.array([self.parsed(at) for at in columns], float).T

@@ -1,10 +1,10 @@
 """A table's columns as visible units: one for a number or a yes/no, and one for each category."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import reduce
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tritbm import limits
 from tritbm.encoding.cells import Cells
 from tritbm.encoding.ranges import Spread
-from tritbm.encoding.spelling import kind_of, listed, quoted, usual_spellings, word_key
+from tritbm.encoding.spelling import as_word, kind_of, listed, quoted, usual_spellings, word_key
 from tritbm.errors import InputError, parameter
 
 Kind = Literal["number", "flag", "category"]
@@ -23,6 +23,8 @@ FLAGS = _SPELLED_OUT | {"y": 1, "n": 0, "t": 1, "f": 0}
 # Letters count only with their own partners: a column of `f` and `n` has two values, not one.
 _FLAG_VOCABULARIES = (set(_SPELLED_OUT), {"y", "n", "yes", "no"}, {"t", "f", "true", "false"})
 _NO_ANSWER = {"na", "n/a", "#n/a", "nan", "null"}
+
+_WITH_A_UNIT = re.compile(r"[-+−]?\d[\d.,]* ?([^\d.,]+)")
 
 _MOST_CODES = 12
 _ROWS_THAT_SHOW_AN_IDENTIFIER = 20
@@ -113,7 +115,7 @@ def unit_values(
     """
     numeric = [at for at, column in zip(positions, columns, strict=True) if column.kind == "number"]
     if len(numeric) == len(columns):
-        return cells.numbers(numeric, missing)
+        return cells.numbers(positions, missing)
     starts = np.cumsum([0, *(len(column.units) for column in columns)])
     result = np.empty((len(cells), starts[-1]))
     result[:, number_units(columns)] = cells.numbers(numeric, missing)
@@ -127,99 +129,71 @@ def unit_values(
 
 def _look_up(column: Column, cells: Cells, position: int, missing: bool) -> NDArray[np.int64]:
     """Each cell's category, or 1 for yes and 0 for no. −1 if it is missing."""
-    known = {word_key(category): index for index, category in enumerate(column.categories)}
-    words = cells.words(position, missing)
-    values = {
-        word: known.get(word_key(word), -1) if known else FLAGS.get(flag_key(word), -1)
-        for word in dict.fromkeys(words)
-    }
-    for word in (word for word, value in values.items() if value < 0):
-        if kind_of(word) != "missing":
+    exact = {category: index for index, category in enumerate(column.categories)}
+    known = {word_key(category): index for category, index in exact.items()}
+    codes, texts = cells.distinct(position)
+    values = [
+        exact.get(word, known.get(word_key(word), -1)) if known else FLAGS.get(flag_key(word), -1)
+        for word in map(as_word, texts)
+    ]
+    for index in (index for index, value in enumerate(values) if value < 0):
+        row, text = int(np.argmax(codes == index)), texts[index]
+        if kind_of(text) != "missing":
             wanted = f"one of the model's categories: {listed(column.categories)}"
-            cause = f"holds {quoted(word)}, but must be {wanted if known else 'yes or no'}."
-            raise cells.error(words.index(word), position, cause)
+            cause = f"holds {quoted(text)}, but must be {wanted if known else 'yes or no'}."
+            raise cells.error(row, position, cause)
         if not missing:
-            raise cells.missing(words.index(word), position)
-    return np.array([values[word] for word in words], np.int64)
+            raise cells.missing(row, position)
+    return np.asarray(np.array(values, np.int64)[codes])
 
 
-def survey_columns(
-    blocks: Callable[[], Iterable[Cells]],
-    positions: Sequence[int],
-    categorical: Collection[int] = (),
-    find_codes: bool = True,
-    missing: bool = False,
-) -> tuple[tuple[Column, ...], Spread]:
-    """Decides the kind of the column at each position, and measures the columns of numbers.
-
-    `blocks` reads the table from its start. With `find_codes`, a table of yes/no and categorical
-    columns may also give some of them as small whole numbers. `missing` allows missing cells.
-    """
-    first = next(iter(blocks()))
-    numeric = [at for at in positions if at not in categorical and first.kind(at) == "number"]
-    all_numeric = set(numeric)
-    spread = Spread(np.empty(0), np.empty(0), np.empty(0, bool))
-    if numeric:
-        spread = reduce(Spread.joined, (Spread.of(c.numbers(numeric, missing)) for c in blocks()))
-    if len(numeric) < len(positions) or (first.names and _mostly_yes_no(spread)):
-        coded = spread.whole & (spread.low >= 0) & (spread.high <= 1)
-        if find_codes:
-            coded |= spread.whole & (spread.high < spread.low + _MOST_CODES)
-        else:
-            coded &= spread.low < spread.high
-        kept = np.flatnonzero(~coded).tolist()
-        numeric, spread = [numeric[index] for index in kept], spread.take(kept)
-
-    words = _collect_words(blocks, sorted(set(positions) - set(numeric)), categorical, missing)
-    for at, seen in words.items():
-        # Among other words, `NA` and `None` are categories: North America, or no garage.
-        answers = [word for word in seen if flag_key(word) not in _NO_ANSWER]
-        if at in all_numeric or (at not in categorical and reads_as_flag(answers)):
-            words[at] = Counter({w: n for w, n in seen.items() if kind_of(w) != "missing"})
-    columns = tuple(_column(first.name(at), words.get(at)) for at in positions)
-    require_distinct((column.name for column in columns), first.source)
-    units = [unit for column in columns for unit in column.units]
-    require_distinct(units, first.source)
-    limits.check_sample_width(len(units), first.source)
-    return columns, spread
-
-
-def _mostly_yes_no(spread: Spread) -> bool:
-    """True of 0/1 columns beside a few counts, where one range would leave the 1s nearly off."""
-    yes_no = spread.whole & (spread.low == 0) & (spread.high == 1)
-    return bool(yes_no.mean() > 0.5 and spread.high.max() > 1)
-
-
-def _collect_words(
-    blocks: Callable[[], Iterable[Cells]],
-    positions: list[int],
-    categorical: Collection[int],
-    missing: bool,
-) -> dict[int, Counter[str]]:
-    words: dict[int, Counter[str]] = {at: Counter() for at in positions}
-    rows = 0
-    for cells in blocks() if positions else ():
-        rows += len(cells)
-        for at, seen in words.items():
-            seen.update(filter(None, cells.words(at, missing)))
-            all_differ = len(seen) == rows >= _ROWS_THAT_SHOW_AN_IDENTIFIER
-            if len(seen) > limits.MAX_CATEGORIES or (all_differ and at not in categorical):
-                name = quoted(cells.names[at]) if cells.names else at + 1
-                raise InputError(
-                    f"column {name} of {cells.source} has {len(seen):,} different values in "
-                    f"{rows:,} rows, such as {quoted(min(seen))}, so it holds neither numbers nor "
-                    f"categories. Leave it out, with {parameter('ignore_columns')}."
-                )
-    return words
-
-
-def _column(name: str, words: Counter[str] | None) -> Column:
-    if words is None:
-        return Column(name)
-    if reads_as_flag(words):
+def column_of_words(name: str, words: Counter[str], declared: bool, source: str) -> Column:
+    """A yes/no, or categories. `declared` says that its user has called the column categorical."""
+    del words[""]
+    leave_out = f"leave it out, with {parameter('ignore_columns')}"
+    all_differ = len(words) == words.total() >= _ROWS_THAT_SHOW_AN_IDENTIFIER
+    units = Counter(found[1] for found in map(_WITH_A_UNIT.fullmatch, words) if found)
+    if not declared and max(units.values(), default=0) > max(_MOST_CODES, len(words) / 2):
+        raise InputError(
+            f"column {quoted(name)} of {source} has numbers with a unit in each cell, such as "
+            f"{quoted(min(words))}. Move the unit to the header, name the column in "
+            f"{parameter('categorical')}, or {leave_out}."
+        )
+    if len(words) > limits.MAX_CATEGORIES or (all_differ and not declared):
+        raise InputError(
+            f"column {quoted(name)} of {source} has {len(words):,} different values in "
+            f"{words.total():,} rows, such as {quoted(min(words))}, so it holds neither numbers "
+            f"nor categories. Mend it, or {leave_out}."
+        )
+    # Among other words, `NA` and `None` are categories: North America, or no garage.
+    if reads_as_flag(word for word in words if declared or flag_key(word) not in _NO_ANSWER):
         return Column(name, "flag")
     by_value = all(word.isascii() and word.isdecimal() for word in words)
-    order = sorted(
-        set(usual_spellings(words).values()), key=lambda word: (len(word) if by_value else 0, word)
-    )
+    spellings = set(usual_spellings(words).values())
+    order = sorted(spellings, key=lambda word: (len(word) if by_value else 0, word))
     return Column(name, "category", tuple(order))
+
+
+def with_codes(
+    columns: tuple[Column, ...], values: NDArray[Any], categories: bool
+) -> tuple[tuple[Column, ...], NDArray[Any]]:
+    """A table of facts may give some as numbers: yes/no as 1 and 0, and perhaps `categories`."""
+    spread = Spread.of(values)
+    bits = spread.whole & (spread.low >= 0) & (spread.high <= 1)
+    yes_no = bits & (spread.low < spread.high)
+    only_numbers = all(column.kind == "number" for column in columns)
+    if only_numbers and not (yes_no.mean() > 0.5 and spread.high.max() > 1):
+        return columns, values
+    codes = spread.whole & (spread.high < spread.low + _MOST_CODES) & categories
+    found, parts, end = [], [], 0
+    for column in columns:
+        part = values[:, (at := end) : (end := end + len(column.units))]
+        if column.kind == "number" and (bits if categories else yes_no)[at]:
+            column = Column(column.name, "flag")
+        elif column.kind == "number" and codes[at]:
+            seen = np.unique(part[~np.isnan(part)])
+            column = Column(column.name, "category", tuple(str(int(code)) for code in seen))
+            part = np.where(np.isnan(part), np.nan, part == seen)
+        found.append(column)
+        parts.append(part)
+    return tuple(found), np.hstack(parts)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tritbm.encoding.extent import Extent
-from tritbm.encoding.ranges import TOP_BYTE, Scaling, ValueRange, count_outside
+from tritbm.encoding.ranges import TOP_BYTE, Scaling, ValueRange
 from tritbm.errors import InputError
 from tritbm.samples import Bytes, Floats, row_chunks
 
@@ -169,6 +169,3 @@ class Curves:
         for start in starts.T:
             begun += values >= start
         return begun
-
-    def clipped(self, rows: NDArray[Any]) -> int:
-        return count_outside(rows, *self.ends)

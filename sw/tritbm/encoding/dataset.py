@@ -1,5 +1,6 @@
 """Samples that are ready for a model, and what goes with each."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.encoding.format import InputFormat
+from tritbm.samples import row_chunks
 
 _PER_SAMPLE = ("samples", "labels", "weights", "rows", "times", "files", "groups", "places")
 
@@ -26,6 +28,10 @@ class Dataset:
     rows : (N,) each sample's row in its file, counting from 1. A window has its last row's.
     times : (N,) each sample's time as the file spells it, if there is a column of times.
     clipped : how many values lay outside the range that the bytes cover.
+    files : (N,) each sample's file or recording, if the data is a folder or a list.
+    groups : (N,) each sample's person, machine or recording, if that is known.
+    places : (N,) rising numbers, which differ by no more than a window's overlap where two samples
+        share a row. A stream's parts have none.
 
     Examples
     --------
@@ -58,24 +64,37 @@ class Dataset:
         return replace(self, **{name: own[indices] for name, own in self._arrays().items()})
 
     def followed_by(self, *others: "Dataset") -> "Dataset":
+        if not others:
+            return self
         parts = (self, *others)
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts]) for name in self._arrays()
         }
         return replace(self, **joined, clipped=sum(part.clipped for part in parts))
 
-    def windowed(self, clipped: int) -> "Dataset":
-        """The windows of a recording whose rows are the samples so far, if its format has any."""
-        if (window := self.input_format.window) is None:
-            return replace(self, clipped=clipped)
-        last_rows = self.take(window.ends(len(self.samples)))
-        return replace(last_rows, samples=window.cut(self.samples), clipped=clipped)
+    def with_places(self) -> "Dataset":
+        """For all the samples in order. No two recordings share a row."""
+        places, window = np.arange(len(self.samples)), self.input_format.window
+        if window and self.files is not None:
+            places[1:] += window.overlap * np.cumsum(self.files[1:] != self.files[:-1])
+        return replace(self, places=places)
 
     def _arrays(self) -> dict[str, Any]:
         return {name: own for name in _PER_SAMPLE if (own := getattr(self, name)) is not None}
 
 
-def say_clipped(count: int, input_format: InputFormat, source: str) -> str:
-    values = "1 value" if count == 1 else f"{count:,} values"
-    where = "far outside" if input_format.reserves_ends else "outside"
-    return f"{source}: clipped {values} {where} the range that the model's inputs cover."
+def cut_stream(parts: Iterable[Dataset]) -> Iterator[Dataset]:
+    """The windows of one recording's `parts`, whose samples are rows. Any may span several."""
+    held: Dataset | None = None
+    to_skip = clipped = 0
+    for part in parts:
+        window, clipped = part.input_format.window, clipped + part.clipped
+        assert window is not None
+        for piece in row_chunks(len(part.samples), part.inputs * (window.overlap + 1)):
+            held = part.take(piece) if held is None else held.followed_by(part.take(piece))
+            skipped = min(to_skip, len(held.samples))
+            held, to_skip = held.take(slice(skipped, None)), to_skip - skipped
+            if count := window.count(len(held.samples)):
+                last_rows = held.take(window.ends(len(held.samples)))
+                yield replace(last_rows, samples=window.cut(held.samples), clipped=clipped)
+                to_skip, clipped = count * window.stride, 0

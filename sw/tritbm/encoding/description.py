@@ -1,21 +1,22 @@
 """States an input format exactly, for whoever writes the code that feeds a core."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tritbm.encoding import contrast
+from tritbm.encoding.byte_rule import ByteRule
 from tritbm.encoding.columns import Column
 from tritbm.encoding.curves import FORMULA, Curves
 from tritbm.encoding.ranges import TOP_BYTE, Scaling
 
-if TYPE_CHECKING:
-    from tritbm.encoding.format import InputFormat
 
-
-def describe(known: "InputFormat") -> dict[str, Any]:
+def describe(known: ByteRule) -> dict[str, Any]:
     ends = (1, TOP_BYTE - 1) if known.reserves_ends else (0, TOP_BYTE)
     first_step = _formula(known)
     if known.contrast:
         first_step["formula"] += "; then normalise the image of those bytes, as `contrast` says"
+    if known.shape:
+        first_step["formula"] += "; input i takes the entry at i mod their number"
+        first_step |= {"shape": list(known.shape), "arrays_channels_first": known.channels_first}
     return first_step | {
         "clip": [0, TOP_BYTE],
         "order": known.names and list(known.names),
@@ -34,7 +35,7 @@ def describe(known: "InputFormat") -> dict[str, Any]:
     }
 
 
-def _formula(known: "InputFormat") -> dict[str, Any]:
+def _formula(known: ByteRule) -> dict[str, Any]:
     if known.raw:
         return {"formula": "the values as they are, with no bytes", "offset": None, "gain": None}
     scaling = known.scaling
@@ -69,10 +70,11 @@ def _column(column: Column, off: int, on: int) -> dict[str, Any]:
     return fields | {"categories": list(column.categories)}
 
 
-def summarise(known: "InputFormat") -> str:
+def summarise(known: ByteRule) -> str:
     parts = [
         known.window and f"windows of {known.window.length:,} rows, every {known.window.stride:,}",
         known.image_size and f"{known.image_size} images",
+        known.shape and f"shape {'x'.join(map(str, known.shape))}, channels last",
         known.columns and f"{len(known.columns):,} named columns",
         known.raw and "numbers as they are",
         known.scaling and _scaling_in_words(known.scaling),
@@ -87,4 +89,6 @@ def summarise(known: "InputFormat") -> str:
 def _scaling_in_words(scaling: Scaling | Curves) -> str:
     if isinstance(scaling, Curves) and scaling.curves[0].extent is None:
         return f"each input rounded to one of {len(scaling.curves[0].starts) + 1} levels"
+    if len(scaling) == 1:
+        return f"scaled from {scaling.ends[0][0]:g}…{scaling.ends[1][0]:g}"
     return "each input scaled to its own range"

@@ -1,5 +1,6 @@
 """The size of a sample that is an image."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,10 +21,10 @@ class ImageSize(NamedTuple):
         return f"{self.width}x{self.height}"
 
     def resize(self, images: NDArray[Any]) -> Bytes:
-        """uint8 (N, H, W) to (N, pixels). Each new pixel is the mean of those that it covers."""
+        """uint8 (N, H, W) or (N, H, W, 3) to rows. A new pixel is the mean of those it covers."""
         from PIL import Image
 
-        result = np.empty((len(images), self.height, self.width), np.uint8)
+        result = np.empty((len(images), self.height, self.width, *images.shape[3:]), np.uint8)
         for index, image in enumerate(images):
             result[index] = np.asarray(Image.fromarray(image).resize(self, Image.Resampling.BOX))
-        return result.reshape(len(images), self.pixels)
+        return result.reshape(len(images), math.prod(result.shape[1:]))

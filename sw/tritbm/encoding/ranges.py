@@ -20,7 +20,8 @@ SLACK = 1e-6
 
 
 def is_whole(values: NDArray[Any]) -> bool:
-    return values.dtype.kind != "f" or bool((values == np.rint(values)).all())
+    parts = (values[:1], values) if values.ndim else (values,)  # The first nearly always tells.
+    return values.dtype.kind != "f" or all((part == np.rint(part)).all() for part in parts)
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Spread:
         """Measures numbers of shape (N, I), N ≥ 1. NaN is a missing value, and is passed over."""
         whole = np.ones(rows.shape[1], bool)
         if rows.dtype.kind == "f":
-            whole = np.asarray(((rows == np.rint(rows)) | np.isnan(rows)).all(axis=0))
+            for part in row_chunks(*rows.shape):
+                whole &= ((rows[part] == np.rint(rows[part])) | np.isnan(rows[part])).all(axis=0)
         return cls(np.fmin.reduce(rows).astype(float), np.fmax.reduce(rows).astype(float), whole)
 
     @classmethod
@@ -44,13 +46,6 @@ class Spread:
         """Measures all the values, which must be finite, as one column."""
         low, high = np.array([[rows.min()], [rows.max()]], float)
         return cls(low, high, np.array([is_whole(rows)]))
-
-    def joined(self, other: "Spread") -> "Spread":
-        low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
-        return Spread(low, high, self.whole & other.whole)
-
-    def take(self, columns: list[int]) -> "Spread":
-        return Spread(self.low[columns], self.high[columns], self.whole[columns])
 
     def __str__(self) -> str:
         kind = "whole numbers" if self.whole.all() else "fractional values"
@@ -82,6 +77,10 @@ class ValueRange:
         slack = SLACK * (self.high - self.low)
         inside = (spread.low >= self.low - slack) & (spread.high <= self.high + slack)
         return bool(inside.all() and (spread.whole.all() or not self.whole))
+
+    def covers(self, rows: NDArray[Any]) -> bool:
+        """Whether it holds all these values, which must be finite."""
+        return not rows.size or self.holds(Spread.overall(rows))
 
     def to_bytes(self, rows: NDArray[Any]) -> Bytes:
         """(N, I) numbers to uint8, clipped."""
@@ -147,14 +146,6 @@ class Scaling:
     def to_bytes(self, rows: NDArray[Any]) -> Bytes:
         """Numbers (N, len(self)) to uint8."""
         return _quantise(rows, *self._arrays)
-
-    def clipped(self, rows: NDArray[Any]) -> int:
-        return count_outside(rows, *self.ends)
-
-
-def count_outside(rows: NDArray[Any], low: float | Floats, high: float | Floats) -> int:
-    slack = SLACK * np.maximum(np.abs(low), np.abs(high))
-    return int(np.count_nonzero(rows < low - slack) + np.count_nonzero(rows > high + slack))
 
 
 def _quantise(rows: NDArray[Any], offset: float | Floats, gain: float | Floats) -> Bytes:

@@ -25,6 +25,13 @@ _TIME = re.compile(
     r"|(\d\d\.){2}\d\d|\d{8}[T_ ]\d{4,6}Z?|(\d+ days?,? )?\d+:\d\d(:\d\d)?([.,]\d+)?)([T_ ,].*)?"
 )
 _WHOLE_AS_FLOAT = re.compile(r"-?\d{1,15}(\.0+|,00?)|-?\d(\.\d+)?[eE]\+\d\d", re.A)
+_SHORT_WORDS = ("ok", "no", "on", "up")
+
+
+def as_text(cell: object, mark: str | None) -> str:
+    """A cell of any type as a table with the decimal `mark` would spell it."""
+    text = str(cell).strip()
+    return text.replace(".", ",") if mark == "," and isinstance(cell, float) else text
 
 
 def tidy(text: str) -> str:
@@ -49,7 +56,12 @@ def kind_of(text: str) -> str:
     for kind, pattern in (("missing", _MISSING), ("flag", _FLAG), ("time", _TIME)):
         if pattern.fullmatch(text):
             return kind
-    return "number" if readings(text) or _AMOUNT.fullmatch(text) else "word"
+    is_amount = _AMOUNT.fullmatch(unicodedata.normalize("NFKC", text))
+    return "number" if readings(text) or is_amount else "word"
+
+
+def is_unit(text: str) -> bool:
+    return re.fullmatch(rf"[(\[].*[)\]]|%|{_UNIT}", unicodedata.normalize("NFKC", text)) is not None
 
 
 def usual_kind(texts: Iterable[str]) -> str:
@@ -61,6 +73,9 @@ def usual_kind(texts: Iterable[str]) -> str:
 
 def decimal_mark(texts: Iterable[str], delimiter: str) -> str:
     """The mark that a table's own numbers show, as `0,5` does and `1,234` does not. Else "?"."""
+    texts = set(texts)
+    if delimiter != ";" and "," not in "".join(texts):
+        return "."
     numbers = {text for text in texts if ("." in text or "," in text) and readings(text)}
     shown = {mark for text in numbers if len(readings(text)) == 1 for mark in readings(text)}
     used = {mark for text in numbers for mark in ".," if mark in text}
@@ -80,11 +95,13 @@ def as_word(text: str) -> str:
 
 
 def word_key(word: str) -> str:
-    """Equal for `Red`, `RED` and `red.`, but not for codes such as `Aa` and `AA`."""
+    """Equal for `Red`, `RED` and `red.`, and for `ok` and `OK`, but not for `Co` and `CO`."""
     plain = unicodedata.normalize("NFKC", word)
     plain = plain.removesuffix(".") if len(plain) > 2 else plain
     usual_case = plain in (plain.lower(), plain.upper(), plain.title(), plain.capitalize())
-    return plain.casefold() if usual_case and len(plain) > 2 else plain
+    if len(plain) == 2 and plain.casefold() not in _SHORT_WORDS:
+        usual_case = (plain.islower() or plain.isupper()) and plain[0] != plain[1]
+    return plain.casefold() if usual_case and len(plain) > 1 else plain
 
 
 def usual_spellings(counts: Counter[str]) -> dict[str, str]:

@@ -65,12 +65,14 @@ class Window:
         """The index of each sample's last row, whose label and time it takes."""
         return np.arange(self.length - 1, rows, self.stride)
 
-    def covered(self, samples: NDArray[Any], rows: int) -> NDArray[np.bool_]:
-        """Which of the rows lie in any of the samples with these indices."""
-        starts = np.zeros(rows, int)
-        starts[np.arange(self.count(rows))[samples] * self.stride] = 1
-        begun = np.cumsum(starts)
-        return np.asarray(begun > np.append(np.zeros(self.length), begun)[:rows])
+    def last_of(self, by_row: Any) -> NDArray[Any]:
+        """From an entry for each row, that of each sample."""
+        return np.asanyarray(by_row)[self.length - 1 :: self.stride]
+
+    def covered(self, ends: NDArray[Any], rows: int) -> NDArray[np.bool_]:
+        """Which of the rows lie in any of the samples with these last rows."""
+        ended = np.bincount(ends + 1, minlength=rows + self.length).cumsum()
+        return np.asarray(ended[self.length :] > ended[:rows])
 
     def require_rows(self, rows: int, name: str) -> None:
         if rows < self.length:
@@ -82,19 +84,9 @@ class Window:
     def cut(self, rows: NDArray[Any]) -> NDArray[Any]:
         """(T, C) to (N, length·C). Rows after the last whole window are in no sample."""
         self.require_rows(len(rows), "the recording")
-        width = rows.shape[1]
-        return sliding_window_view(rows.ravel(), self.length * width)[:: self.stride * width].copy()
+        return self.at(rows, self.ends(len(rows)))
 
-    def split(self, count: int, share: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The indices of the samples to train on, and of the last `share`, which is held out.
-
-        Those in between, which have rows on both sides, are in neither.
-        """
-        first_held = count - max(1, round(share * count))
-        if first_held <= self.overlap:
-            raise InputError(
-                f"holding out the last {share:.0%} of {count:,} windows leaves none to train on "
-                f"that is apart from them. Give a longer recording, or a shorter "
-                f"{parameter('window')}."
-            )
-        return np.arange(first_held - self.overlap), np.arange(first_held, count)
+    def at(self, rows: NDArray[Any], ends: NDArray[Any]) -> NDArray[Any]:
+        """The samples with these last rows."""
+        every = sliding_window_view(rows.ravel(), self.length * rows.shape[1])[:: rows.shape[1]]
+        return np.asarray(every[ends - self.length + 1])

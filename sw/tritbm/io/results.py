@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.encoding import Dataset
@@ -35,7 +36,7 @@ def write_results(
 
     Parameters
     ----------
-    path : a `.npy` file takes the results alone. A `.csv` file adds each one's row, and any time.
+    path : a `.npy` file takes the results alone. A `.csv` file adds each one's file, row and time.
     parts : pairs of some data and its results, (N,) or (N, J).
     names : a table's heading for each column of the results.
 
@@ -65,13 +66,15 @@ def write_results(
 
 
 def places_of(data: Dataset) -> dict[str, NDArray[Any]]:
-    """Each sample's `row` and `time`, where they are known."""
-    return {name: at for name, at in [("row", data.rows), ("time", data.times)] if at is not None}
+    """Each sample's `file`, `row` and `time`, where they are known."""
+    places = {"file": data.files, "row": data.rows, "time": data.times}
+    return {name: at for name, at in places.items() if at is not None}
 
 
-def _cells(column: NDArray[Any]) -> Iterable[str]:
-    texts = column.astype(str).tolist()
-    return texts if column.dtype.kind in "buif" else map(_as_text, texts)
+def _cells(column: NDArray[Any]) -> Any:
+    if column.dtype.kind in "buif":
+        return column.astype(str).tolist() if column.dtype == np.float32 else column.tolist()
+    return map(_as_text, map(str, column.tolist()))
 
 
 def _as_text(text: str) -> str:

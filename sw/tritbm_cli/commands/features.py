@@ -1,12 +1,11 @@
 """`tritbm features`."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 import numpy as np
 
 from tritbm.network import TernaryNetwork
-from tritbm_cli.loading import add_data_options, stream_data
+from tritbm_cli.loading import add_data_argument, add_data_options, stream_data
 from tritbm_cli.models import add_model_argument, load_model
 from tritbm_cli.outcome import Outcome, note
 from tritbm_cli.results import add_output_option, check_output, features_outcome
@@ -14,7 +13,7 @@ from tritbm_cli.results import add_output_option, check_output, features_outcome
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_model_argument(parser)
-    parser.add_argument("data", type=Path, metavar="DATA")
+    add_data_argument(parser)
     add_output_option(parser, "the features", required=True)
     parser.add_argument(
         "--float",

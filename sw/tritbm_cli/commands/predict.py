@@ -1,10 +1,9 @@
 """`tritbm predict`."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from tritbm.errors import InputError
-from tritbm_cli.loading import add_data_options, stream_data
+from tritbm_cli.loading import add_data_argument, add_data_options, stream_data
 from tritbm_cli.models import add_model_argument, load_model
 from tritbm_cli.outcome import Outcome
 from tritbm_cli.results import add_output_option, add_rows_option, check_output, predictions_outcome
@@ -13,7 +12,7 @@ from tritbm_cli.results import add_output_option, add_rows_option, check_output,
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "It prints one answer a line or, given labels, how good the answers are."
     add_model_argument(parser)
-    parser.add_argument("data", type=Path, metavar="DATA")
+    add_data_argument(parser)
     add_output_option(parser, "the answers")
     add_rows_option(parser)
     add_data_options(parser, labels=True)

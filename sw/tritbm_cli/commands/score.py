@@ -9,7 +9,7 @@ from tritbm.io.atomic import check_writable
 from tritbm.network import Network
 from tritbm.network.threshold import FALSE_ALARM
 from tritbm_cli.arguments import changed, non_negative_int, percentage
-from tritbm_cli.loading import add_data_options, load_data, stream_data
+from tritbm_cli.loading import add_data_argument, add_data_options, load_data, stream_data
 from tritbm_cli.models import add_model_argument, load_model
 from tritbm_cli.outcome import Outcome
 from tritbm_cli.results import add_output_option, check_output, scores_outcome
@@ -17,7 +17,7 @@ from tritbm_cli.results import add_output_option, check_output, scores_outcome
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_model_argument(parser)
-    parser.add_argument("data", type=Path, metavar="DATA")
+    add_data_argument(parser)
     add_output_option(parser, "the scores")
     threshold = parser.add_argument_group("setting a threshold")
     threshold.add_argument(

@@ -68,7 +68,7 @@ def test_arrays_of_another_size_are_resized_only_on_request(tmp_path):
 
 def test_images_turned_on_their_side_are_refused(tmp_path):
     model = trained_on(write(tmp_path / "d.npy", flat(9, 4, 2)[None]))
-    assert "images of 2x4" in refusal(read, write(tmp_path / "x.npy", flat(9, 2, 4)[None]), model)
+    assert "shape (4, 2)" in refusal(read, write(tmp_path / "x.npy", flat(9, 2, 4)[None]), model)
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import tritbm
-from support.files import imported, read, refusal, trained_on, write
-from tritbm.encoding import fit_inputs
+from support.files import as_an_rbm_does, imported, read, refusal, trained_on, write
 from tritbm.network import FloatNetwork
 
 BITS = np.array([[0, 1, 1], [1, 0, 0]])
@@ -17,19 +16,11 @@ def test_training_data_of_only_0_and_1_is_off_and_on(tmp_path, dtype):
     assert np.array_equal(read(write(tmp_path / "d.npy", BITS.astype(dtype))).samples, 255 * BITS)
 
 
-@pytest.mark.parametrize(
-    ("values", "found"),
-    [
-        ([[0, 127.5, 255.0]], "from 0 to 255"),
-        ([[-0.5, 0.2, 1]], "from -0.5 to 1"),
-        ([[0, 3, 256]], "from 0 to 256"),
-    ],
-)
-def test_unscaled_data_is_refused_with_its_range_and_the_way_to_scale(tmp_path, values, found):
-    path = write(tmp_path / "d.npy", np.array(values))
-    assert found in (message := refusal(read, path))
-    assert "`scale=True`" in message
-    assert "`range`" in refusal(read, path, imported(3))
+@pytest.mark.parametrize("high", [255.5, -0.5, 256])
+def test_data_in_no_usual_range_gets_a_scaling_unless_the_model_has_none(tmp_path, high):
+    path = write(tmp_path / "d.npy", np.array([[0], [high / 5], [high]]))
+    assert read(path).samples.ravel().tolist() == ([0, 51, 255] if high > 0 else [255, 204, 0])
+    assert "`range`" in refusal(read, path, imported(1))
 
 
 def test_a_dark_sample_is_read_alike_alone_and_among_others(tmp_path):
@@ -43,7 +34,7 @@ def test_a_dark_sample_is_read_alike_alone_and_among_others(tmp_path):
 def test_a_file_in_another_range_than_the_models_is_refused_until_it_is_given(tmp_path):
     as_bytes, as_floats = write(tmp_path / "b.npy", BYTES), write(tmp_path / "f.npy", BYTES / 255)
     for trained, later, given in [(as_bytes, as_floats, (0, 1)), (as_floats, as_bytes, (0, 255))]:
-        assert "the model was trained on" in refusal(read, later, trained_on(trained))
+        assert "but the model takes" in refusal(read, later, trained_on(trained))
         assert np.array_equal(read(later, trained_on(trained), range=given).samples, BYTES)
 
 
@@ -53,7 +44,7 @@ def test_booleans_are_off_and_on_for_a_model_of_bytes(tmp_path):
 
 
 def test_a_model_trained_in_python_reads_arrays_by_their_type(tmp_path):
-    model = FloatNetwork(imported(3).layers, input_format=fit_inputs(BYTES / 255)[0])
+    model = FloatNetwork(imported(3).layers, input_format=as_an_rbm_does(BYTES / 255)[0])
     for rows in (BYTES, BYTES / 255):
         assert np.array_equal(read(write(tmp_path / "d.npy", rows), model).samples, BYTES)
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.files import imported, read, refusal, trained_on, write
+from support.files import as_an_rbm_does, imported, read, readings, refusal, trained_on, write
 from tritbm import DataOptions, read_data
-from tritbm.encoding import Dataset, InputFormat, Readings, Window, fit_inputs
+from tritbm.encoding import Dataset, InputFormat, Window
+from tritbm.encoding.dataset import cut_stream
 from tritbm.io.data.reading import read_readings
-from tritbm.io.data.recordings import cut_stream
 
 LOG = "time,heat,flow,label\n" + "".join(
     f"2024-03-01 10:0{minute},{10 * minute},{500 - 100 * minute},{'ab'[minute > 3]}\n"
@@ -29,7 +29,7 @@ def test_windows_are_the_same_wherever_the_blocks_end(length, stride, blocks):
     window, rows = Window(length, stride), np.arange(2 * sum(blocks)).reshape(-1, 2)
     known = InputFormat(window=window)
     parts = (Dataset(part, part[:, 0], known) for part in np.split(rows, np.cumsum(blocks)[:-1]))
-    first, *others = cut_stream(parts, window, "", print)
+    first, *others = cut_stream(parts)
     whole = first.followed_by(*others)
     expected = [rows[at : at + length].ravel() for at in range(0, len(rows) - length + 1, stride)]
     assert np.array_equal(whole.samples, expected)
@@ -37,13 +37,10 @@ def test_windows_are_the_same_wherever_the_blocks_end(length, stride, blocks):
 
 
 @given(SIZES, SIZES)
-def test_a_split_by_time_shares_no_row_and_wastes_no_window(length, stride):
+def test_windows_cover_their_own_rows_and_no_other(length, stride):
     window = Window(length, stride)
-    rows = window.cut(np.arange(300)[:, None])
-    training, held_out = window.split(len(rows), 0.25)
-    assert held_out[-1] == len(rows) - 1
-    assert rows[training].max() < rows[held_out].min() <= rows[training[-1] + 1].max()
-    assert set(np.flatnonzero(window.covered(training, 300))) == set(rows[training].flat)
+    rows = window.cut(np.arange(300)[:, None])[::7]
+    assert set(np.flatnonzero(window.covered(rows[:, -1], 300))) == set(rows.flat)
 
 
 def test_a_window_has_its_last_rows_label_row_and_time(tmp_path):
@@ -70,7 +67,7 @@ def test_a_model_cuts_files_frames_and_arrays_alike_and_takes_ready_windows(tmp_
 
 def test_a_vector_is_a_recording_of_one_channel(tmp_path):
     signal = np.array([-2.0, 0, 8, 3])
-    known, samples = fit_inputs(signal, window=3)
+    known, samples = as_an_rbm_does(signal, window=3)
     assert samples.tolist() == [[0, 51, 255], [51, 255, 128]]
     model = replace(imported(3), input_format=known)
     assert np.array_equal(read(write(tmp_path / "d.npy", signal), model).samples, samples)
@@ -78,19 +75,19 @@ def test_a_vector_is_a_recording_of_one_channel(tmp_path):
 
 
 def test_held_out_windows_do_not_shape_the_scaling():
-    readings = Readings.of([0.0, 5, 10, 40], y=[*"abcd"], weights=[1, 2, 3, 4], window=2)
-    assert (readings.labels.tolist(), readings.weights.tolist()) == ([*"bcd"], [2, 3, 4])
-    assert readings.encode(np.arange(2)).samples.tolist() == [[0, 128], [128, 255], [255, 255]]
+    found = readings([0.0, 5, 10, 40], labels=[*"abcd"], weights=[1, 2, 3, 4], window=2)
+    assert (found.labels.tolist(), found.weights.tolist()) == ([*"bcd"], [2, 3, 4])
+    assert found.encode(np.arange(2)).samples.tolist() == [[0, 128], [128, 255], [255, 255]]
 
 
 def test_a_gap_in_time_is_told_and_unsorted_times_are_refused(tmp_path):
     said = []
     path = write(tmp_path / "d.csv", timed([0, 1, 2, 3, 40, 41, 42]))
     read_data(path, None, DataOptions(window=2), said.append)
-    assert "breaks before row 6." in said[-1]
+    assert "breaks before row 6." in said[-2]
     blank_row = write(tmp_path / "b.csv", "a,b\n1,2\n3,4\n,\n5,6\n7,8\n")
     read_data(blank_row, None, DataOptions(window=2), said.append)
-    assert "breaks before row 5." in said[-1]
+    assert "breaks before row 5." in said[-2]
     path = write(tmp_path / "d.csv", timed([5, 4, 3, 2]))
     assert "row 3, column 1 ('time') goes back in time" in refusal(read, path, window=2)
     assert len(read(path).samples) == 4

@@ -134,7 +134,7 @@ def test_a_wide_table_is_read_across_blocks_and_stray_rows(tmp_path):
 
 def test_a_column_given_as_the_labels_is_never_an_input(tmp_path):
     path = write(tmp_path / "d.csv", "ring,kind,class\nyes,x,p\nno,y,e\nno,x,p\n")
-    assert read(path, labels=f"{path}:kind").input_format.names == ("ring",)
+    assert read(path, labels=f"{path}:kind").input_format.names == ("ring", "class=e", "class=p")
     model, copy = trained_on(path), write(tmp_path / "l.csv", "p\ne\np\n")
     for labels in (f"{path}:class", f"{path}:last", path, copy):
         assert "'class' is one of the model's inputs" in refusal(read, path, model, labels=labels)

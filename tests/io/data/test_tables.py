@@ -61,6 +61,16 @@ AS_SAVED = {
     "dates": "a,b,c,day\n" + BODY.replace("\n", ",31/01/2024\n"),
     "dates and no header": BODY.replace("\n", ",2024-01-31 08:00\n"),
     "a clock": "Time (s),a,b,c\n0,0.2,0.4,1\n0.5,0,0.6,0.8\n1,1,0.2,0\n",
+    "a semicolon ends each line": BODY.replace("\n", ";\n"),
+    "a row of units": CLEAN.replace("c\n", "c\n°C,kPa,m/s\n"),
+    "headings over the names": "In,,Out\n" + CLEAN,
+    "a logger's four rows": "TOA5,shed,CR6,1,os\n" + CLEAN.replace("c\n", "c\nV,V,V\n,Smp,Smp\n"),
+    "a scope's settings": "a,b,c,Start,Step,\nVolt,Volt,Volt,-1,1e-5\n" + BODY.replace("\n", ",\n"),
+    "LabVIEW": (
+        "Samples,3,3,3\n***End***,,,,\nX_Value,a,b,c,Comment\n," + BODY.replace("\n", "\n,")
+    )
+    .removesuffix(",")
+    .replace(",", "\t"),
     "JSON Lines": '{"a":0.2,"b":0.4,"c":1}\n\n{"c":0.8,"a":0,"b":0.6}\n{"a":1,"b":"0.2","c":0}',
     "an id and a label": "ID,a,Label,b,c\nx1,0.2,7,0.4,1\nx2,0,3,0.6,0.8\nx3,1,7,0.2,0\n",
 }
@@ -90,13 +100,15 @@ def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, form):
         ("1,0,1\n0,1\n1,1,0\n", "row 2 has 2 cells"),
         ("1,0\n0,1,1\n1,1,0\n", "row 1 has 2 cells"),
         ("1,0,1\n0,1,1,1\n1,1,0\n", "row 2 has 4 cells"),
-        ("a,b,c\n1,0\n0,1\n", "row 2 has 2 cells"),
+        ("My,title\na,b\n1,0\n0,1\n", "`skip_rows=0` or `skip_rows=1`"),
+        ("温度,湿度、\n1,0\n0,1\n".encode("shift_jis"), "save it as UTF-8"),
+        ("a,b\n" + "".join(f"{n}% wet,1\n" for n in range(15)) * 2, "a unit in each cell"),
+        ("a,b\n24.0℃,1\n25.5℃,0\n", "holds '24.0℃'"),
+        ("site,a\nx,0.2\ny,0.4\nAverage,0.3\n", "row 4, column 1 ('site') holds 'Average'"),
         ("a\tb\n1,500\t2\n12,000\t3\n", "decimals or for thousands"),
         ("id,a\n1,0.5\n2,0.25\nTotal,0.75\n", "row 4, column 1 ('id') holds 'Total'"),
         ("a,b,a\n1,0,1\n", "more than one column called 'a'"),
         ("a,,c\n1,0,1\n", "column 2 of"),
-        ("a,b\n°C,kPa\n1,0\n0,1\n", "row 2, column 1 ('a') holds '°C'"),
-        ("In,,Out\na,b,c\n1,0,1\n0,1,1\n", "column 2 of"),
         ('a,b\n1,"x\n0,y\n1,"y"\n0,x\n', "row 2 has an unclosed quote"),
         ('a,b\n1,"x\n' + "0,y\n" * 40_000, "row 2 has an unclosed quote"),
         ("a;b\n" + "1;0\n" * 1200 + "1.234;0\n", "decimals or for thousands"),

@@ -3,7 +3,7 @@
 import errno
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from pathlib import Path
 from zipfile import ZipFile
@@ -20,6 +20,7 @@ from tritbm.io.containers.stored import (
     open_unpacked,
     shape_text,
 )
+from tritbm.text import natural_order
 
 
 class Format(Enum):
@@ -45,6 +46,11 @@ IMAGE_SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".we
 IMAGE_SUFFIXES |= {".pbm", ".pgm", ".pnm", ".ppm"}
 IMAGE_SIGNATURE = re.compile(
     rb"\x89PNG|GIF8[79]a|\xff\xd8\xff|II\*\0|MM\0\*|RIFF....WEBP|BM....\0{4}|P[4-6]\s+[#\d]", re.S
+)
+
+_RECORDING = re.compile(
+    r"(?i)(?!readme|licen[cs]e).*\.(csv|tsv|tab|txt|dat|data|log|lvm|jsonl|ndjson|parquet|ods"
+    r"|xls[xbm]?|np[yz]|mat)(\.gz)?"
 )
 
 _SIGNATURES = {
@@ -86,16 +92,30 @@ def split_selector(argument: PathName) -> tuple[Path, str | None]:
     return Path(text), None
 
 
-def files_read(argument: PathName) -> Iterator[Path]:
-    """The file that `argument` names or, of a folder, every array and image below it."""
-    path = split_selector(argument)[0]
-    if path.is_dir():
-        yield from path.glob("*.npy")
-        below = (Path(root, name) for root, _, names in os.walk(path) for name in names)
-        # Images may have any ending, or none.
-        yield from filter(is_image, below)
-    else:
-        yield path
+def files_read(argument: PathName) -> Iterable[Path]:
+    """The file that `argument` names or, of a folder, every array, table and image below it."""
+    if not (path := split_selector(argument)[0]).is_dir():
+        return [path]
+    return (file for file in files_below(path, set()) if is_recording(file) or is_image(file))
+
+
+def files_below(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    """Those that are not hidden, in the natural order of their paths."""
+    if folder.resolve() in visited:
+        return
+    visited.add(folder.resolve())
+    for entry in sorted(folder.iterdir(), key=lambda path: (natural_order(path.name), path.name)):
+        if entry.name.startswith((".", "~$")) or entry.name == "__MACOSX":
+            continue
+        if entry.is_dir():
+            yield from files_below(entry, visited)
+        elif entry.is_file() or not entry.exists():
+            yield entry
+
+
+def is_recording(path: Path) -> bool:
+    """Whether a file in a folder is a table or an array, by its name."""
+    return _RECORDING.fullmatch(path.name) is not None
 
 
 def is_image(path: Path) -> bool:

@@ -1,37 +1,43 @@
-"""Decides how data is read for a model, by the format that it keeps and what its user adds."""
+"""Reads data for a model, by the format that it keeps and what its user adds."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tritbm.encoding import ImageSize, InputFormat, ValueRange, Window
+from tritbm.encoding import Dataset, ImageSize, InputFormat, Scaling, ValueRange, Window, questions
+from tritbm.encoding.applying import apply, channels_last, say_clipped, unambiguous
+from tritbm.encoding.byte_rule import USUAL_RANGES
+from tritbm.encoding.dataset import cut_stream
 from tritbm.encoding.fitting import typical_values
-from tritbm.encoding.ranges import BYTE_RANGE, UNIT_RANGE, Spread, is_whole
+from tritbm.encoding.ranges import BYTE_RANGE, UNIT_RANGE
+from tritbm.encoding.spelling import listed
 from tritbm.errors import InputError, parameter
-from tritbm.io.data.conversion import (
-    USUAL_RANGES,
-    Conversion,
-    infer_range,
-    own_size,
-    range_by_kind,
-    size_to_resize,
-)
 from tritbm.io.data.options import DataOptions
-from tritbm.io.data.selection import Selection
-from tritbm.io.data.sources import ArraySource, Source
-from tritbm.notices import Notify
+from tritbm.io.data.rows import Rows
+from tritbm.io.data.sources import ArraySource
 
-_BITS, _BYTES = (0, 1), (0, int(BYTE_RANGE.high))
+_BYTES = (0, 255)
+_MOST_FILLED_FROM = 1 << 24
 
 
 def with_window(kept: InputFormat, inputs: int, options: DataOptions) -> InputFormat:
     """A model keeps its window's length, but can take any stride. Other people's keep neither."""
+    if options.scale or options.categorical or options.contrast not in (None, kept.contrast):
+        raise InputError(
+            "a model reads data as it was trained to. Set its scaling, its categories and "
+            f"{parameter('contrast')} when training."
+        )
     if kept.window is None:
         window = Window.of(options.window, options.stride)
-        if window and (kept.columns or kept.scaling or kept.image_size or kept.typical):
-            raise InputError(f"the model takes no windows. Leave out {parameter('window')}.")
+        is_fitted = kept.columns or kept.scaling or kept.image_size or kept.typical
+        if window and (kept.shape[0] != window.length if kept.shape else is_fitted):
+            raise InputError(f"the model takes no such windows. Leave out {parameter('window')}.")
         if window and inputs % window.length:
             raise InputError(
                 f"the model takes {inputs:,} values, which do not make {window.length:,} rows. "
@@ -46,22 +52,44 @@ def with_window(kept: InputFormat, inputs: int, options: DataOptions) -> InputFo
     return replace(kept, window=Window(kept.window.length, options.stride or kept.window.stride))
 
 
-def model_conversion(
-    source: Source,
-    selection: Selection,
-    options: DataOptions,
-    kept: InputFormat,
-    inputs: int,
-    report: Notify,
-) -> Conversion:
-    """Its format is what a model that goes on to learn from this data must keep."""
-    if options.scale or options.categorical:
-        raise InputError("a model keeps its own scaling and categories. Set them when training.")
-    if options.contrast not in (None, kept.contrast):
-        raise InputError(
-            f"a model reads images as it was trained to. Set {parameter('contrast')} when training."
-        )
-    positions = selection.inputs
+def as_samples(rows: Rows, inputs: int) -> Iterator[Dataset]:
+    """Its parts have the format that a model which goes on to learn from them must keep."""
+    source, options, total = rows.source, rows.options, rows.total
+    known, resize_from = _with_shape(rows, inputs)
+    if options.fill and not known.fills:
+        known = replace(known, fills=True)
+        known = known if known.typical else _filling_from(rows, known, inputs)
+    is_array = source.in_memory and (options.all_inputs or not source.is_table)
+    by_type = is_array and not (options.range or options.as_is)
+    if not by_type:
+        known = (_settle_numbers if known.raw or known.scaling else _settle_range)(rows, known)
+
+    def parts() -> Iterator[tuple[int, Dataset]]:
+        counts = np.zeros(3, int)
+        for block in rows.blocks():
+            values = block.values(known)
+            values = values if source.are_images else channels_last(known, values)
+            if by_type:
+                values = unambiguous(known, values)
+            elif rows.dtype is None and values.itemsize == 1:
+                values = values.astype(np.float64)  # A table's types are its writer's choice.
+            name = None if by_type else block.cells.source
+            samples, clipped = apply(known, values, resize_from, source=name)
+            counts += clipped
+            found: dict[str, Any] = {"input_format": known, "total": total, "clipped": clipped[0]}
+            yield block.number, replace(block.facts, samples=np.ascontiguousarray(samples), **found)
+        if counts[0]:
+            rows.report(say_clipped(tuple(counts), known, rows.name))
+
+    recordings = (map(itemgetter(1), own) for _, own in groupby(parts(), itemgetter(0)))
+    return (part for own in recordings for part in (cut_stream(own) if rows.window else own))
+
+
+def _with_shape(rows: Rows, inputs: int) -> tuple[InputFormat, ImageSize | None]:
+    """Also gives the size of images that are to be resized."""
+    kept, source, options, width = rows.known, rows.source, rows.options, len(rows.roles.inputs)
+    if kept.shape and source.are_images and width == inputs:
+        return kept, None
     size = ImageSize(*options.size) if options.size else kept.image_size
     if size and size.pixels != inputs:
         raise InputError(
@@ -69,157 +97,18 @@ def model_conversion(
             f"{inputs:,}. {_size_hint(kept, inputs)}"
         )
     known = replace(kept, image_size=size, resizes=kept.resizes or bool(options.size))
-    resize_from = size_to_resize(source, positions, size) if size and known.resizes else None
-    if not resize_from:
-        _check_width(source, positions, kept, inputs)
-        known = _with_names(source, selection, known, inputs)
-
-    if options.fill and not kept.fills:
-        known = replace(known, fills=True)
-        if kept.typical is None:
-            rows = Conversion(known, positions).sample(source, None)
-            rows = rows.reshape(-1, inputs // known.rows)
-            known = replace(known, typical=typical_values(rows, known.columns))
-            report(f"{source.name}: the model keeps no values to fill with, so took this file's.")
-    if kept.raw or kept.scaling:
-        known, misfit = _settle_numbers(source, positions, options, known)
-    else:
-        value_range, misfit = _choose_range(source, positions, options, known, report)
-        known = replace(known, value_range=value_range, by_type=kept.by_type and not options.range)
-    return Conversion(known, positions, resize_from, misfit)
+    if size and known.resizes and (resize_from := source.size_to_resize(width, size)):
+        return known, resize_from
+    _check_width(rows, inputs)
+    if source.names:
+        known = rows.with_places_of_columns(known)
+        known = known.named([source.names[at] for at in rows.roles.inputs], inputs)
+    return known, None
 
 
-def _with_names(
-    source: Source, selection: Selection, known: InputFormat, inputs: int
-) -> InputFormat:
-    """Adds the names of a table's inputs and of its label to a format."""
-    if not source.names:
-        return known
-    if selection.label is not None:
-        known = replace(known, label_column=source.names[selection.label] or None)
-    return known.named([source.names[at] for at in selection.inputs], inputs)
-
-
-def _settle_numbers(
-    source: Source, positions: Sequence[int], options: DataOptions, known: InputFormat
-) -> tuple[InputFormat, str]:
-    """For a raw network or a scaling. Also gives what to say of a value outside a range."""
-    if options.as_is:
-        return replace(known, whole_numbers="as is"), ""
-    if options.range is None:
-        if known.whole_numbers == "unsettled":
-            _refuse_ambiguous(source, positions, known)
-        return known, ""
-    given = ValueRange(*options.range)
-    if known.scaling is None:
-        # As bytes, they leave fractions free to mean 0…1, as they do to the network itself.
-        blocks = (cells.numbers(positions, known.fills) for cells in source.blocks())
-        are_bytes = tuple(options.range) == _BYTES and all(
-            Spread.of(rows).whole.all() for rows in blocks
-        )
-        known = replace(known, raw=False, value_range=BYTE_RANGE if are_bytes else given)
-        return known, f"outside {given}. Widen {parameter('range')}."
-    if known.whole_numbers == "as is":
-        raise InputError(
-            f"the model keeps the scaling that it was made with. Leave out {parameter('range')}."
-        )
-    return replace(known, scaling=known.scaling.after(given), whole_numbers="as is"), ""
-
-
-def _refuse_ambiguous(source: Source, positions: Sequence[int], known: InputFormat) -> None:
-    """Floats, bytes and images say what they are. Other whole numbers in 0…255 do not."""
-    kind = source.dtype.kind if source.dtype is not None else None
-    if range_by_kind(source) or kind == "f":
-        return
-    if source.dtype == np.uint8:
-        _refuse_bits(source, positions, known)
-        first = next(iter(source.blocks())).numbers(positions, known.fills)
-        if known.could_be_counts(first):
-            raise InputError(
-                f"{source.name} holds bytes, which stand for 0…1, but the model was calibrated on "
-                f"numbers like these as they are. Say which, with {parameter('as_is', True)} or "
-                f"{parameter('range', _BYTES)}."
-            )
-        return
-    ambiguous = False
-    for cells in source.blocks():
-        rows = np.nan_to_num(cells.numbers(positions, known.fills))
-        if not BYTE_RANGE.holds(Spread.overall(rows)):
-            return
-        ambiguous = ambiguous or known.could_be_bytes(rows)
-    if ambiguous:
-        raise InputError(
-            f"{source.name} has only whole numbers in 0…255, which could be bytes that stand for "
-            f"0…1, or be meant as they are. Say which, with {parameter('range', _BYTES)} or "
-            f"{parameter('as_is', True)}."
-        )
-
-
-def _refuse_bits(source: Source, positions: Sequence[int], known: InputFormat) -> None:
-    """Refuses a file of only 0s and 1s that would be read as bytes."""
-    if known.has_words:
-        return
-    suspect = False
-    for cells in source.blocks():
-        rows = np.nan_to_num(cells.numbers(positions, known.fills))
-        if rows.max() > 1 or not is_whole(rows):
-            return
-        suspect = suspect or known.could_be_bits(rows)
-    if suspect:
-        raise _bits_or_bytes(source, "but the model takes bytes in 0…255")
-
-
-def _bits_or_bytes(source: Source, cause: str) -> InputError:
-    return InputError(
-        f"{source.name} has only 0s and 1s, which could be off and on or very dark bytes, {cause}. "
-        f"Say which, with {parameter('range', _BITS)} or {parameter('range', _BYTES)}."
-    )
-
-
-def _choose_range(
-    source: Source,
-    positions: Sequence[int],
-    options: DataOptions,
-    kept: InputFormat,
-    report: Notify,
-) -> tuple[ValueRange, str]:
-    """The range to read by, and what to say of a value outside it."""
-    give_range = f"Give the values that stand for off and on, with {parameter('range')}."
-    if options.as_is:
-        raise InputError(
-            f"the model takes values from a range, so {parameter('as_is', True)} does not apply. "
-            + give_range
-        )
-    if options.range:
-        given = ValueRange(*options.range)
-        return given, f"outside {given}. Widen {parameter('range')}."
-    if kept.value_range in (None, UNIT_RANGE, BYTE_RANGE) and (own := range_by_kind(source)):
-        return own, ""
-    if chosen := kept.value_range:
-        kind = "whole numbers" if chosen.whole else "values"
-        misfit = f"but the model was trained on {kind} in {chosen}. {give_range}"
-        if kept.by_type and source.dtype is not None and source.dtype.char in "Befd":
-            chosen = BYTE_RANGE if source.dtype == np.uint8 else UNIT_RANGE
-            misfit = f"but this model takes floats in 0…1. {give_range}"
-        if chosen == BYTE_RANGE:
-            _refuse_bits(source, positions, kept)
-        return chosen, misfit
-
-    misfit = f"{USUAL_RANGES} {give_range}"
-    inferred = infer_range(source, positions, misfit, kept.fills)
-    if inferred is None:
-        inferred = UNIT_RANGE
-        is_float = source.dtype is not None and source.dtype.kind == "f"
-        blocks = (cells.numbers(positions, kept.fills) for cells in source.blocks())
-        if not is_float and any(rows.any() for rows in blocks):
-            raise _bits_or_bytes(source, "and the model keeps no range")
-    report(f"{source.name}: read as values in {inferred}, as the model keeps no range.")
-    return inferred, misfit
-
-
-def _check_width(source: Source, positions: Sequence[int], kept: InputFormat, inputs: int) -> None:
-    own, width = own_size(source, positions), len(positions)
-    if own and kept.image_size and own != kept.image_size:
+def _check_width(rows: Rows, inputs: int) -> None:
+    kept, source, width = rows.known, rows.source, len(rows.roles.inputs)
+    if (own := source.image_size) and kept.image_size and own != kept.image_size:
         raise InputError(
             f"{source.name} has images of {own} ({width:,} values), but the model takes "
             f"{kept.image_size} ({inputs:,}). {_size_hint(kept, inputs)}"
@@ -228,14 +117,15 @@ def _check_width(source: Source, positions: Sequence[int], kept: InputFormat, in
     if width in (expected, len(kept.columns or ())) or (kept.window and width == inputs):
         return
     if width == expected + 1:
-        way_out = (
-            f"If one is a label, name it with {parameter('label_column')}: "
-            "a name, `first` or `last`."
-        )
+        way_out = f"If one is a label, name it with {parameter('label_column')}: "
+        way_out += "a name, `first` or `last`."
     elif isinstance(source, ArraySource) and math.prod(source.array.shape[:-1]) == expected:
         way_out = f"If the samples lie along its last axis, add {parameter('samples_last', True)}."
-    elif own or (math.isqrt(width) ** 2 == width > 1 and not (kept.has_words or kept.window)):
+    elif own or (math.isqrt(width) ** 2 == width > 9 and not (kept.has_words or kept.window)):
         way_out = _size_hint(kept, inputs)
+    elif source.is_table and source.width >= expected:
+        taken = listed(map(source.first.name, rows.roles.inputs))
+        way_out = f"They are {taken}. Name the right ones with {parameter('inputs')}."
     else:
         way_out = "Use data like that which it was trained on."
     raise InputError(
@@ -247,4 +137,81 @@ def _check_width(source: Source, positions: Sequence[int], kept: InputFormat, in
 def _size_hint(kept: InputFormat, inputs: int) -> str:
     side = math.isqrt(inputs)
     size = kept.image_size or ((side, side) if side * side == inputs else None)
+    if kept.shape:
+        return f"Its input has the shape {kept.shape}."
     return f"Resize with {parameter('size', tuple(size) if size else ...)}."
+
+
+def _filling_from(rows: Rows, known: InputFormat, inputs: int) -> InputFormat:
+    parts, size = [], 0
+    for values in rows.numbers(known):
+        parts.append(channels_last(known, values).reshape(-1, inputs // known.rows))
+        if (size := size + values.size) > _MOST_FILLED_FROM:
+            break
+    rows.report(f"{rows.name}: the model keeps no values to fill with, so took this file's.")
+    return replace(known, typical=typical_values(np.concatenate(parts), known.columns))
+
+
+def _numbers(rows: Rows, known: InputFormat) -> Iterator[NDArray[Any]]:
+    return map(np.nan_to_num, rows.numbers(known)) if known.fills else rows.numbers(known)
+
+
+def _settle_numbers(rows: Rows, known: InputFormat) -> InputFormat:
+    """For a raw network or a scaling."""
+    options, dtype = rows.options, rows.dtype
+    if options.as_is:
+        return replace(known, whole_numbers="as is")
+    if options.range is None:
+        is_unsettled = known.whole_numbers == "unsettled" and dtype == np.uint8
+        # Networks for colour are trained on 0…255 about as often as on 0…1.
+        if is_unsettled and known.raw and (known.shape or ())[2:] == (3,):
+            raise InputError(
+                f"{rows.name} holds bytes, but the network does not say whether it takes pictures "
+                f"in 0…1 or in 0…255. Use {parameter('range', _BYTES)} for the first, or "
+                f"{parameter('as_is', True)} for the second."
+            )
+        if not rows.source.are_images:
+            if is_unsettled:
+                questions.refuse_bits(known, _numbers(rows, known), rows.name)
+            questions.refuse_unclear(known, _numbers(rows, known), dtype, rows.name)
+        return known
+    given = ValueRange(*options.range)
+    if known.scaling is None:
+        # As bytes, they leave fractions free to mean 0…1, as they do to the network itself.
+        are_bytes = tuple(options.range) == _BYTES and all(
+            map(BYTE_RANGE.covers, _numbers(rows, known))
+        )
+        return replace(known, raw=False, value_range=BYTE_RANGE if are_bytes else given)
+    if known.whole_numbers == "as is":
+        raise InputError(
+            f"the model keeps the scaling that it was made with. Leave out {parameter('range')}."
+        )
+    spanning = Scaling.between([given.low], [given.high])
+    scaling = known.scaling.after(given) if known.whole_numbers == "unsettled" else spanning
+    return replace(known, scaling=scaling, whole_numbers="as is")
+
+
+def _settle_range(rows: Rows, known: InputFormat) -> InputFormat:
+    """For a model that takes one range, or has yet to be given one."""
+    options, dtype, chosen = rows.options, rows.dtype, known.value_range
+    if options.as_is:
+        raise InputError(
+            f"the model takes values from a range, so {parameter('as_is', True)} does not apply. "
+            f"Give the values that stand for off and on, with {parameter('range')}."
+        )
+    if options.range:
+        return replace(known, value_range=ValueRange(*options.range), by_type=False)
+    if chosen in USUAL_RANGES and (rows.source.are_images or dtype == np.bool_):
+        return replace(known, value_range=UNIT_RANGE if dtype == np.bool_ else BYTE_RANGE)
+    is_float = dtype is not None and dtype.kind == "f"
+    if chosen and known.by_type and (is_float or dtype == np.uint8):
+        chosen = UNIT_RANGE if is_float else BYTE_RANGE
+    if chosen == BYTE_RANGE and not known.has_words:
+        questions.refuse_bits(known, _numbers(rows, known), rows.name)
+    if chosen is None:
+        telling = next((a for a in _numbers(rows, known) if not questions.are_bits(a)), None)
+        if telling is None and not is_float and any(a.any() for a in _numbers(rows, known)):
+            raise questions.bits_or_bytes(rows.name)
+        chosen = BYTE_RANGE if telling is not None and telling.max() > 1.5 else UNIT_RANGE
+        rows.report(f"{rows.name}: read as values in {chosen}, as the model keeps no range.")
+    return replace(known, value_range=chosen)

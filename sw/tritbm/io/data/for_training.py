@@ -1,114 +1,112 @@
-"""Finds the format of training data."""
+"""Reads training data as it is: which units a row has, and their values."""
 
+import warnings
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tritbm import limits
-from tritbm.encoding import ImageSize, InputFormat, ValueRange, Window
-from tritbm.encoding.columns import survey_columns
-from tritbm.encoding.fitting import has_flags_among_counts, looks_like_pixels, typical_values
-from tritbm.encoding.ranges import BYTE_RANGE, UNIT_RANGE, Spread
-from tritbm.encoding.readings import fit_scaling
+from tritbm.encoding import Column, ImageSize, InputFormat, Readings, ValueRange
+from tritbm.encoding.columns import column_of_words, require_distinct
+from tritbm.encoding.ranges import BYTE_RANGE, UNIT_RANGE
 from tritbm.encoding.spelling import listed
-from tritbm.errors import parameter
-from tritbm.io.data.conversion import (
-    USUAL_RANGES,
-    Conversion,
-    infer_range,
-    own_size,
-    range_by_kind,
-    size_to_resize,
-)
-from tritbm.io.data.options import DataOptions
-from tritbm.io.data.selection import Selection
-from tritbm.io.data.sources import Source
-from tritbm.notices import Notify
+from tritbm.encoding.suspects import doubt, is_person
+from tritbm.errors import InputError, parameter
+from tritbm.io.data.roles import is_label_name
+from tritbm.io.data.rows import Block, Rows, joined
 
 
-def find_layout(
-    source: Source, selection: Selection, options: DataOptions, report: Notify
-) -> Conversion:
-    """Decides which units a row has, and leaves their values as they are."""
-    positions, window = selection.inputs, Window.of(options.window, options.stride)
-    size = ImageSize(*options.size) if options.size else own_size(source, positions)
-    resize_from = size_to_resize(source, positions, size) if options.size and size else None
-    width = size.pixels if size else len(positions)
-    limits.check_sample_width(width, source.name)
+def as_readings(rows: Rows) -> Readings:
+    source, roles, options = rows.source, rows.roles, rows.options
+    size = ImageSize(*options.size) if options.size else None
+    resize_from = size and source.size_to_resize(len(roles.inputs), size)
+    size = size or source.image_size
+    width = (size.pixels if size else len(roles.inputs)) * rows.known.rows
+    limits.check_sample_width(width, rows.name)
+    rows.check_size(width)
+    asks = source.is_table and not (options.inputs or options.all_inputs)
+    for at in roles.inputs if asks else ():
+        if is_person(source.first, at) and at not in roles.categorical:
+            raise roles.question(at, "names a person", options)
+    if options.all_inputs and roles.left_out:
+        names = listed(map(source.first.name, roles.left_out))
+        warnings.warn(f"left out {names}: times and row numbers are no inputs.", stacklevel=2)
 
-    columns = None
-    if source.is_table or selection.categorical:
-        columns, _ = survey_columns(
-            lambda: source.blocks(options.limit),
-            positions,
-            selection.categorical,
-            find_codes=not (options.scale or options.range),
-            missing=options.fill,
-        )
-        if categorical := [column.name for column in columns if column.kind == "category"]:
-            report(f"{source.name}: one unit for each category of {listed(categorical)}.")
-        if any(column.kind != "number" for column in columns):
-            width, size = sum(len(column.units) for column in columns), None
-        elif resize_from or not source.names or all(c.name.isdigit() for c in columns):
-            columns = None
-    if window:
-        size = None
-        limits.check_sample_width(width * window.length, f"a window of {source.name}")
-
-    label = selection.label
+    blocks, columns = _find_columns(rows)
+    has_words = any(column.kind != "number" for column in columns)
+    is_named = source.names and not resize_from and not all(c.name.isdigit() for c in columns)
+    size = None if has_words or rows.window else size
     layout = InputFormat(
-        columns=columns,
-        image_size=size,
-        resizes=bool(size and options.size),
-        label_column=source.names[label] if source.names and label is not None else None,
         raw=True,
         whole_numbers="as is",
-        window=window,
+        columns=columns if has_words or is_named else None,
+        image_size=size,
+        resizes=bool(size and options.size),
+        window=rows.window,
         fills=options.fill,
         contrast=options.contrast,
     )
-    return Conversion(layout, positions, resize_from)
+    layout = rows.with_places_of_columns(layout)
+    require_distinct([column.name for column in columns], source.name)
+    require_distinct(layout.names or (), source.name)
+    limits.check_sample_width(len(layout.names or ()), rows.name)
 
-
-def fit_conversion(
-    source: Source, selection: Selection, options: DataOptions, report: Notify
-) -> Conversion:
-    plain = find_layout(source, selection, options, report)
-    layout, positions = plain.format, plain.positions
-    numeric = positions
-    if layout.columns:
-        numeric = [
-            at for at, c in zip(positions, layout.columns, strict=True) if c.kind == "number"
-        ]
-    misfit = (
-        f"{USUAL_RANGES} Fit a scaling with {parameter('scale', True)}, "
-        f"or give its range with {parameter('range')}."
+    narrowed = _narrowed if source.is_table else np.asarray
+    parts = (replace(block.facts, samples=narrowed(block.values(layout))) for block in blocks)
+    recording, grouped_by = rows.with_groups(rows.with_labels(joined(parts, rows.name)))
+    _check_columns(rows, columns, recording.samples, asks)
+    value_range = ValueRange(*options.range) if options.range else None
+    if not options.scale and (source.are_images or rows.dtype == np.bool_):
+        value_range = value_range or (BYTE_RANGE if source.are_images else UNIT_RANGE)
+    recording = replace(recording, input_format=layout)
+    return Readings(
+        recording, rows.lengths, rows.name, grouped_by, value_range, options.scale, resize_from
     )
-    if not numeric:
-        value_range = UNIT_RANGE
-    elif options.scale:
-        return replace(plain, format=fit_scaling(layout, plain.sample(source, options.limit)))
-    elif options.range:
-        value_range = ValueRange(*options.range)
-        wider = f"Widen {parameter('range')}, or use {parameter('scale', True)}"
-        misfit = f"outside {value_range}. {wider}."
-    else:
-        own = range_by_kind(source)
-        value_range = own or infer_range(source, numeric, misfit, options.fill) or UNIT_RANGE
-        if value_range == BYTE_RANGE and _may_hide_flags(source, plain):
-            rows = plain.sample(source, options.limit)
-            if has_flags_among_counts(rows):
-                report(f"{source.name}: has 0/1 columns beside counts, so each column is scaled.")
-                return replace(plain, format=fit_scaling(layout, rows))
-        report(f"{source.name}: read as values in {value_range}.")
-    found = replace(layout, raw=False, value_range=value_range)
-    if options.fill:
-        typical = typical_values(plain.sample(source, options.limit), layout.columns)
-        found = replace(found, typical=typical)
-    return replace(plain, format=found, misfit=misfit)
 
 
-def _may_hide_flags(source: Source, plain: Conversion) -> bool:
-    """Whether the first rows leave it worth reading the rest, to look for 0/1 columns."""
-    if plain.format.has_words or plain.format.image_size:
-        return False
-    rows = plain.values(source.first)
-    return bool((Spread.of(rows).high <= 1).any()) and not looks_like_pixels(rows)
+def _find_columns(rows: Rows) -> tuple[Iterable[Block], tuple[Column, ...]]:
+    """The kind of each input column. Categories are known only once all the rows have been read."""
+    roles, blocks = rows.roles, rows.blocks()
+    if not (rows.source.is_table or roles.categorical):
+        return blocks, ()
+    first, held, columns = rows.source.first, [], []
+    for index, at in enumerate(roles.inputs):
+        if at not in roles.categorical and first.kind(at) == "number":
+            columns.append(Column(first.name(at)))
+            continue
+        held = held or list(blocks)
+        words = Counter[str]()
+        for block in held:
+            words.update(block.cells.words(block.inputs[index], rows.options.fill).tolist())
+        columns.append(column_of_words(first.name(at), words, at in roles.categorical, rows.name))
+    if categories := [column.name for column in columns if column.categories]:
+        rows.report(f"{rows.name}: one unit for each category of {listed(categories)}.")
+    return held or blocks, tuple(columns)
+
+
+def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
+    """A table of pixels would take eight bytes for each. As uint8 they would be taken for bytes."""
+    return values.astype(np.int16) if values.itemsize > 2 and BYTE_RANGE.covers(values) else values
+
+
+def _check_columns(
+    rows: Rows, columns: tuple[Column, ...], values: NDArray[Any], asks: bool
+) -> None:
+    """Refuses a column with no value, and asks about one that looks like no reading."""
+    end, empty = 0, []
+    for at, column in zip(rows.roles.inputs, columns, strict=False):
+        own = values[:, end : (end := end + len(column.units))]
+        if np.isnan(own[0, 0]) and np.isnan(own).all():
+            empty.append(column.name)
+        elif asks and columns[1:] and not column.name.isdigit():
+            series = own[:, 0] if own.shape[1] == 1 else own.argmax(axis=1)
+            by_runs = rows.options.wants_labels and not is_label_name(column.name)
+            if cause := doubt(series, column, len(rows.lengths), by_runs):
+                raise rows.roles.question(at, cause, rows.options)
+    if empty:
+        way_out = f"Leave such columns out, with {parameter('ignore_columns', empty)}"
+        raise InputError(f"{rows.name} has no value at all in {listed(empty)}. {way_out}.")

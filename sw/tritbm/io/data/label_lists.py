@@ -7,15 +7,14 @@ import csv
 from itertools import islice
 from pathlib import Path
 
-import pandas as pd
-
 from tritbm.encoding.spelling import decimal_mark, kind_of, readings
 from tritbm.errors import InputError
 from tritbm.io.containers.formats import Format, identify
 from tritbm.io.containers.stored import decoding
-from tritbm.io.data.selection import is_label_name
-from tritbm.io.data.table_layout import DELIMITERS
-from tritbm.io.data.tables import Table, frame_table, read_lines
+from tritbm.io.data.roles import is_label_name
+from tritbm.io.data.sources import Table
+from tritbm.io.data.tables import frame_table
+from tritbm.io.data.text_files import DELIMITERS, TextFile
 
 _MOST_SPARE_LINES = 1000
 
@@ -24,8 +23,8 @@ def with_blank_lines(path: Path, count: int) -> Table | None:
     """The file's one column, if its blank lines are needed to make up `count` samples."""
     if identify(path) is not Format.TEXT:
         return None
-    with decoding(path):
-        lines = [line.strip() for line in islice(read_lines(path), count + _MOST_SPARE_LINES)]
+    with decoding(path), TextFile(path).opened() as text:
+        lines = [line.strip() for line in islice(text, count + _MOST_SPARE_LINES)]
         found = {line: _only_cell(line) for line in set(lines)}
     cells = [cell for line in lines if (cell := found[line]) is not None]
     filled = list(filter(None, cells))
@@ -40,9 +39,10 @@ def with_blank_lines(path: Path, count: int) -> Table | None:
             f"{path} has {len(lines) - start:,} lines of labels, counting the blank ones, but "
             f"there are {count:,} samples. Give each sample one line, even if it has no label."
         )
-    table = frame_table(pd.DataFrame({"label": cells[start:][:count]}), decimal_mark(filled, ";"))
-    table.name = str(path)
-    return table
+    import pandas as pd
+
+    frame = pd.DataFrame({"label": cells[start:][:count]})
+    return frame_table(lambda: iter([frame]), str(path), decimal_mark(filled, ";"))
 
 
 def _only_cell(line: str) -> str | None:

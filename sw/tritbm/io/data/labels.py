@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm import limits
+from tritbm.encoding.cells import Cells
 from tritbm.encoding.ranges import is_whole
 from tritbm.encoding.spelling import as_word, kind_of, readings, usual_spellings
-from tritbm.errors import InputError
+from tritbm.errors import InputError, parameter
 from tritbm.io.atomic import PathName
 from tritbm.io.containers.formats import (
     TABLE_FORMATS,
@@ -24,10 +25,18 @@ from tritbm.io.containers.formats import (
 )
 from tritbm.io.containers.stored import StoredArray, decoding, shape_text
 from tritbm.io.data.options import DataOptions
-from tritbm.io.data.selection import is_label_name, label_position, position_of
+from tritbm.io.data.roles import is_label_name, label_position, position_of
 from tritbm.io.data.sources import Source, names_labels
 from tritbm.notices import say_nothing
-from tritbm.unlabelled import ONLY_BLANKS, Mark, are_exact, as_labels, is_mark, is_usual_mark
+from tritbm.unlabelled import (
+    ONLY_BLANKS,
+    Mark,
+    are_exact,
+    as_labels,
+    has_label,
+    is_mark,
+    is_usual_mark,
+)
 
 Labels = NDArray[Any]
 
@@ -74,7 +83,9 @@ def read_labels(
     return from_array(found, unlabelled)
 
 
-def label_array(arrays: dict[str, StoredArray], count: int | None, data: str) -> StoredArray | None:
+def label_array(
+    arrays: Mapping[str, StoredArray], count: int | None, data: str
+) -> StoredArray | None:
     """The one array that is named as labels and can go with the `count` samples called `data`."""
     fitting = [k for k, a in arrays.items() if names_labels(k) and count in (None, *a.shape)]
     if len(fitting) > 1:
@@ -119,18 +130,30 @@ def _not_labels(array: StoredArray) -> InputError:
     )
 
 
-def from_words(words: Sequence[str], source: str, unlabelled: Mark = None) -> Labels:
-    """Whole numbers if they all are, so that labels are alike from any kind of file."""
-    gaps = _gaps(set(words), unlabelled)
-    distinct = set(words) - gaps
-    values = {word: int(word) for word in distinct if _WHOLE.fullmatch(word)}
-    if len(set(values.values())) == len(distinct):
-        if not gaps:
-            return np.array([values[word] for word in words], np.int64)
-        if are_exact(np.array(list(values.values()))):
-            return np.array([values.get(word, np.nan) for word in words], np.float64)
-    limits.check_loaded_size(4 * len(words) * max(map(len, distinct)), source)
-    return np.array(["" if word in gaps else word for word in words])
+def from_words(words: Any, source: str, unlabelled: Mark = None) -> Labels:
+    """From words, or what `label_cells` gave: numbers if they all are, so that files are alike."""
+    if isinstance(words, np.ndarray) and words.dtype.kind != "O":
+        return _narrowed(as_labels(words, unlabelled))
+    counts = Counter(words := list(words))
+    spelt = {
+        key: key if isinstance(key, str) else as_word(str(key).replace("nan", "")) for key in counts
+    }
+    gaps = _gaps(set(spelt.values()), unlabelled)
+    usual = usual_spellings(
+        Counter({spelt[a]: n for a, n in counts.items() if spelt[a] not in gaps})
+    )
+    values: dict[str, Any] = {word: int(word) for word in usual if _WHOLE.fullmatch(word)}
+    dtype: Any = np.float64 if gaps else np.int64
+    if len(values) < len(usual) and all("." in readings(word) for word in usual):
+        values, dtype = {word: readings(word)["."] for word in usual}, np.float64
+    elif len(set(values.values())) < len(usual) or (
+        gaps and not are_exact(np.array([*values.values()]))
+    ):
+        values, dtype = usual | dict.fromkeys(gaps, ""), f"U{max(map(len, usual))}"
+        limits.check_loaded_size(len(words) * np.dtype(dtype).itemsize, source)
+    labels = np.array([values.get(spelt[key], np.nan) for key in counts], dtype)
+    index = {key: at for at, key in enumerate(counts)}
+    return np.asarray(labels[np.fromiter(map(index.__getitem__, words), np.intp, len(words))])
 
 
 def _gaps(words: set[str], unlabelled: Mark) -> set[str]:
@@ -141,41 +164,59 @@ def _gaps(words: set[str], unlabelled: Mark) -> set[str]:
     return gaps | usual if plain and unlabelled != ONLY_BLANKS else gaps
 
 
-def from_column(
-    source: Source, position: int, limit: int | None = None, unlabelled: Mark = None
-) -> Labels:
-    words = [word for cells in source.blocks(limit) for word in cells.words(position, True)]
-    gaps = _gaps(set(words), unlabelled)
-    counts = Counter(word for word in words if word not in gaps)
-    kinds = Counter(map(kind_of, counts))
+def label_cells(cells: Cells, position: int, unlabelled: Mark) -> NDArray[Any]:
+    """A block's labels: amounts as numbers, and any others as words."""
+    if (plain := cells.plain(position)) is not None and not is_whole(np.nan_to_num(plain)):
+        return cells.numbers([position], missing=True)[:, 0]
+    words = cells.words(position, missing=True)
+    gaps = _gaps(distinct := set(words.tolist()), unlabelled)
+    kinds = Counter(map(kind_of, distinct := distinct - gaps))
     # A stray word among many numbers is a mistake; beside a few, it is a class such as `other`.
-    numeric = kinds["number"] > _MOST_MIXED_CLASSES * kinds["word"] and any(map(readings, counts))
-    if not numeric or all(_WHOLE.fullmatch(a) or kind_of(a) == "missing" for a in counts):
-        usual = usual_spellings(counts)
-        return from_words([usual.get(word, "") for word in words], source.name, ONLY_BLANKS)
-    parts = []
-    for cells in source.blocks(limit):
-        blank = np.array([word in gaps for word in cells.words(position, True)])
-        parts.append(np.full(len(cells), np.nan))
-        parts[-1][~blank] = cells.take(~blank).numbers([position], True)[:, 0]
-    return _narrowed(np.concatenate(parts))
+    numeric = kinds["number"] > _MOST_MIXED_CLASSES * kinds["word"] and any(map(readings, distinct))
+    if numeric and not all(_WHOLE.fullmatch(a) or kind_of(a) == "missing" for a in distinct):
+        return cells.parsed(position, gaps)
+    return words
+
+
+def copied_column(cells: Cells, labels: Any, unlabelled: Mark) -> str | None:
+    """The column of a DataFrame that `labels` are. Among the inputs, it would give them away."""
+    if np.ndim(labels) != 1 or len(labels) < len(cells):
+        return None
+    values = as_labels(labels, unlabelled)[: len(cells)]
+    # Those of a column may have been blanked out in a copy.
+    places, name = np.flatnonzero(has_label(values)), getattr(labels, "name", None)
+    for heading, column in cells.values.items() if len(places) else ():
+        own = (column.iloc[at].to_numpy(object, na_value=None) for at in (places[:9], places))
+        if name in (None, heading) and all(
+            np.array_equal(a, values[places[: len(a)]]) for a in own
+        ):
+            if name is not None:
+                return str(name)
+            raise InputError(
+                f"the labels equal the column {heading!r}. If they are that column, use "
+                f"{parameter('label_column', heading)}. If it is a true input, pass the labels as "
+                "a Series of another name."
+            )
+    return None
 
 
 def _from_table(path: Path, column: str | None, count: int | None, unlabelled: Mark) -> Labels:
     from tritbm.io.data.label_lists import with_blank_lines
     from tritbm.io.data.tables import open_table
 
+    def labels_in(table: Source, position: int) -> Labels:
+        parts = [label_cells(cells, position, unlabelled) for cells in table.blocks()]
+        return from_words(np.concatenate(parts), table.name, unlabelled)
+
     if count and (listing := with_blank_lines(path, count)):
-        return from_column(listing, 0, None, unlabelled)
-    bare = open_table(path, None, DataOptions(header=False), (), say_nothing)
-    if column is None and bare.count() == 1 and bare.width == count:
+        return labels_in(listing, 0)
+    bare = open_table(path, identify(path), DataOptions(header=False, skip_rows=0), (), say_nothing)
+    if column is None and bare.width == count and bare.count == 1:
         words = [bare.first.words(at, True)[0] for at in range(bare.width)]
         return from_words(words, str(path), unlabelled)
-    table = open_table(path, None, DataOptions(), (), say_nothing)
-    if table.width == 1:
-        # One name that occurs only in the first row looks just like a header.
-        is_a_label = table.names and not is_label_name(table.names[0]) and bare.count() == count
-        table, position = bare if is_a_label and table.first.kind(0) == "word" else table, 0
-    else:
-        position = position_of(column, table) if column else label_position(table)
-    return from_column(table, position, None, unlabelled)
+    table = open_table(path, identify(path), DataOptions(), (), say_nothing)
+    if table.width > 1:
+        return labels_in(table, position_of(column, table) if column else label_position(table))
+    # One name that occurs only in the first row looks just like a header.
+    is_a_label = table.names and not is_label_name(table.names[0]) and bare.count == count
+    return labels_in(bare if is_a_label and table.first.kind(0) == "word" else table, 0)

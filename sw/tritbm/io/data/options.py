@@ -1,7 +1,9 @@
 """What a user can say about how a data file is to be read."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 from tritbm import limits
 from tritbm.errors import InputError, parameter
@@ -17,6 +19,7 @@ _EITHER_OR = [
     ("contrast", "window"),
     ("labels", "label_pattern"),
     ("weights_file", "weight_column"),
+    *combinations(["group_column", "group_pattern", "groups"], 2),
 ]
 
 
@@ -47,15 +50,16 @@ class DataOptions:
     weights_file : a file of those weights, one for each row.
     labels : a file of labels, one for each row.
     label_column : the column of labels.
-    label_pattern : a regular expression whose first group is the label in an image's file name.
+    label_pattern : a regular expression whose first group is the label in a file's name.
     unlabelled : a label that means none, such as -1. "blank" says that only blank cells do.
     group_column, group_pattern, groups : each sample's person or machine: a column, a regular
         expression for each file's path, or a file.
-    inputs : the columns that are inputs.
-    skip_rows : the rows above a table's header.
-    delimiter : the character between a table's cells.
+    inputs : the columns that are inputs, which settles any doubt.
+    skip_rows : the lines to pass over at the top of a table.
+    delimiter : the character between a table's cells, or "tab"; found from its rows if None.
     find_labels : look for labels in the data itself: in subfolders, a column or another array.
     wants_labels : a column such as `class` is the label even in a table of yes/no facts.
+    all_inputs : as for an estimator's `X`, every column but times and row numbers is an input.
 
     Examples
     --------
@@ -96,6 +100,7 @@ class DataOptions:
     delimiter: str | None = None
     find_labels: bool = True
     wants_labels: bool = False
+    all_inputs: bool = False
 
     def __post_init__(self) -> None:
         for first, second in _EITHER_OR:
@@ -110,5 +115,11 @@ class DataOptions:
                 raise InputError(f"{parameter(name)} needs whole numbers of 1 or more.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"{parameter('decimal')} must be '.' or ',', not {self.decimal!r}.")
+        if self.delimiter in ("tab", r"\t"):
+            object.__setattr__(self, "delimiter", "\t")
+        if self.delimiter is not None and not re.fullmatch(r"[\t !#-/:-@[-`{-~]", self.delimiter):
+            raise InputError(f"{parameter('delimiter')} needs one sign, such as ; or `tab`.")
+        if (self.skip_rows or 0) < 0:
+            raise InputError(f"{parameter('skip_rows')} needs a whole number of 0 or more.")
         if self.size:
             limits.check_sample_width(self.size[0] * self.size[1], parameter("size"))

@@ -1,63 +1,194 @@
-"""Cuts a streamed recording into windows, and checks that its rows follow one another in time."""
+"""Opens whatever a user gives as data: one source, or one for each recording."""
 
-from collections.abc import Iterable, Iterator
+import os
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from tritbm.encoding import Dataset, Window
-from tritbm.encoding.bookkeeping import seconds
-from tritbm.encoding.cells import Cells
+from tritbm.encoding import ImageSize, InputFormat
+from tritbm.encoding.applying import are_recordings
+from tritbm.encoding.cells import as_frame, is_frame
+from tritbm.encoding.spelling import as_word, listed, quoted
+from tritbm.errors import InputError, parameter
+from tritbm.io.containers.formats import (
+    TABLE_FORMATS,
+    Format,
+    files_below,
+    identify,
+    is_image,
+    is_recording,
+    open_arrays,
+    split_selector,
+)
+from tritbm.io.containers.stored import StoredArray
+from tritbm.io.data.options import DataOptions
+from tritbm.io.data.sources import ArraySource, Source, choose_data
+from tritbm.io.model_file import is_model_file
 from tritbm.notices import Notify
-from tritbm.samples import row_chunks
-
-_STEPS_IN_A_GAP = 4
-_MOST_STEPS_BACK = 0.1
+from tritbm.samples import as_rows
 
 
-def cut_stream(
-    parts: Iterable[Dataset], window: Window, source: str, report: Notify
-) -> Iterator[Dataset]:
-    """The windows of `parts`, whose samples are rows. Any may reach across several parts."""
-    held: Dataset | None = None
-    rows = to_skip = clipped = 0
-    for part in parts:
-        rows, clipped = rows + len(part.samples), clipped + part.clipped
-        growth = window.overlap + 1
-        for piece in row_chunks(len(part.samples), part.samples.shape[1] * growth):
-            held = part.take(piece) if held is None else held.followed_by(part.take(piece))
-            skipped = min(to_skip, len(held.samples))
-            held, to_skip = held.take(slice(skipped, None)), to_skip - skipped
-            if count := window.count(len(held.samples)):
-                yield held.windowed(clipped)
-                to_skip, clipped = count * window.stride, 0
-    window.require_rows(rows, source)
-    if spare := rows - window.rows_for(window.count(rows)):
-        report(f"{source}: rows left over after the last whole window: {spare:,}.")
+class Recordings:
+    """`sources` has one for each table or array, or one for all the images.
 
-
-def in_time_order(blocks: Iterable[Cells], column: int | None, report: Notify) -> Iterator[Cells]:
-    """Passes the blocks on. Refuses unsorted times, and tells of breaks that windows will span.
-
-    With no `column` of times, only a blank row shows a break.
+    `paths` has each file of a folder or a list, and `root` the folder that they share. A model's
+    data is opened with its `known` format and its number of `inputs`.
     """
-    last, usual, breaks, first_break = np.nan, np.nan, 0, 0
-    for cells in blocks:
-        times = cells.rows.astype(float) if column is None else seconds(cells, column)
-        steps, last = np.diff(times, prepend=last), times[-1]
-        back = steps < 0
-        if column is not None and back.sum() > max(1, _MOST_STEPS_BACK * len(steps)):
-            cause = "goes back in time, as many rows do. Sort the rows, with the oldest first."
-            raise cells.error(int(back.argmax()), column, cause)
-        if np.isnan(usual) and (steps > 0).any():
-            usual = np.median(steps[steps > 0])
-        broken = back | (steps > usual * (1 if column is None else _STEPS_IN_A_GAP))
-        if broken.any() and not breaks:
-            first_break = cells.rows[broken.argmax()]
-        breaks += broken.sum()
-        yield cells
-    if breaks:
-        others = f", and in {breaks - 1:,} more places" if breaks > 1 else ""
-        report(
-            f"{cells.source}: the recording breaks before row {first_break:,}{others}. "
-            "A window there has rows from both sides."
+
+    def __init__(
+        self,
+        data: Any,
+        known: InputFormat,
+        inputs: int | None,
+        options: DataOptions,
+        report: Notify,
+    ) -> None:
+        self.known, self.inputs, self.options, self.report = known, inputs, options, report
+        self.paths, self.root = list[Path](), Path()
+        width, is_list = inputs and inputs // known.rows, isinstance(data, list | tuple)
+        items = data if is_list and data else [data]
+        if isinstance(items[0], str | os.PathLike):
+            self.sources = self._open_files(items)
+        elif are_recordings(data, width, bool(known.window)):
+            self.sources = [self._hold(a, f"recording {n}") for n, a in enumerate(data, start=1)]
+        else:
+            self.sources = [self._hold(data, None)]
+        self.name = self.sources[0].name
+        if self.sources[1:]:
+            self.name = "the data" if is_list else str(data)
+
+    def _hold(self, data: Any, name: str | None) -> Source:
+        if is_frame(frame := as_frame(data)):
+            from tritbm.io.data.tables import frame_table
+
+            table = frame_table(
+                lambda: iter([frame]), name or "the DataFrame", self.options.decimal
+            )
+            table.total, table.in_memory, types = len(frame), True, set(frame.dtypes)
+            if len(types) == 1 and isinstance(kind := types.pop(), np.dtype) and kind.kind in "uf":
+                table.dtype = kind
+            return table
+        array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
+        array = as_rows(array).reshape(array.shape)
+        array = array[:, None] if array.ndim == 1 and not self.inputs else array
+        return self._array(StoredArray.holding(name or "the data", array), {}, in_memory=True)
+
+    def _array(self, array: StoredArray, siblings: Any, in_memory: bool = False) -> Source:
+        if self.options.samples_last and array.shape:
+            array = StoredArray.holding(array.name, np.moveaxis(array.read(), -1, 0))
+        # With a window, a plain vector is a recording of one channel, and not one sample.
+        row = array.shape[1:] if array.shape[1:] or self.known.window else array.shape
+        if self.inputs and array.shape and not self.options.size:
+            row = self.known.row_shape(array.shape, self.inputs, array.name)
+        return ArraySource(array, row, siblings, in_memory)
+
+    def _open_files(self, arguments: Sequence[Any]) -> list[Source]:
+        named = [Path(argument) for argument in arguments]
+        files = [
+            file for path in named for file in (self._listed(path) if path.is_dir() else [path])
+        ]
+        if named[1:] or named[0].is_dir():
+            folders = (
+                os.path.normpath(Path.cwd() / (a if a.is_dir() else a.parent)) for a in named
+            )
+            self.paths, self.root = files, Path(os.path.commonpath(list(folders)))
+        if all(map(is_image, files)):
+            from tritbm.io.data.images import (
+                ImageSource,
+            )  # Each reader's library is slow to import.
+
+            identify(files[0])
+            self.paths, shape = files, self.known.shape or ()
+            size = self.options.size or self.known.image_size or shape[1::-1]
+            name = "the images" if named[1:] else str(named[0])
+            return [ImageSource(name, files, ImageSize(*size) if size else None, shape[2:] == (3,))]
+        sources = [self._open(files[0], [column.name for column in self.known.columns or ()])]
+        return sources + [self._open(file, sources[0].names or ()) for file in files[1:]]
+
+    def _listed(self, folder: Path) -> list[Path]:
+        """A folder's images, or its tables and arrays, whichever are more."""
+        options, below = self.options, list(files_below(folder, set()))
+        beside = (options.labels, options.groups, options.weights_file)
+        spare = {split_selector(path)[0].resolve() for path in beside if path}
+        tables = [file for file in below if is_recording(file) and file.resolve() not in spare]
+        files = max([list(filter(is_image, below)), tables], key=len)
+        if not files:
+            example = f", such as {below[0]}" if below else ""
+            raise InputError(f"{folder} has no images or tables. Name one data file{example}.")
+        if others := sorted(set(below) - set(files)):
+            self.report(f"{folder}: skipped {listed((file.name for file in others), 3)}.")
+        return files
+
+    def _open(self, argument: Path, names: Collection[str]) -> Source:
+        path, key = split_selector(argument)
+        kind = identify(path)
+        if is_model_file(path):
+            raise InputError(f"{path} is a model, not data. Check the order of the arguments.")
+        if kind in TABLE_FORMATS:
+            from tritbm.io.data.tables import open_table
+
+            if key is not None and kind is not Format.WORKBOOK:
+                raise InputError(f"{path} is {kind.value}, with no arrays in it. Leave out :{key}.")
+            options = replace(self.options, sheet=key or self.options.sheet)
+            return open_table(
+                path, kind, options, [a for a in names if not a.isdigit()], self.report
+            )
+        arrays = open_arrays(path, kind)
+        array = choose_data(arrays, key, path)
+        if key is None and len(arrays) > 1:
+            self.report(f"Took the samples from {array.name}.")
+        return self._array(
+            array, {name: other for name, other in arrays.items() if other is not array}
         )
+
+    def _below(self, path: Path) -> Path:
+        return Path(os.path.relpath(path, self.root if self.root.is_absolute() else path.parent))
+
+    def folder_names(self) -> list[tuple[str, ...]]:
+        """The subfolders in which each file lies."""
+        return [self._below(path).parts[:-1] for path in self.paths]
+
+    def folder_labels(self) -> list[str]:
+        """The subfolder of each file."""
+        folders = self.folder_names()
+        way_out = f"or use {parameter('label_pattern')} or {parameter('find_labels', False)}"
+        if () in folders:
+            raise InputError(
+                f"{self.paths[folders.index(())]} lies outside the subfolders that give the "
+                f"labels. Move it into one, {way_out}."
+            )
+        # A wrapper that all files share, such as `train/`, tells no class from another.
+        levels = [len(set(names)) for names in zip(*folders, strict=False)]
+        depth = next((at for at, count in enumerate(levels) if count > 1), len(levels) - 1)
+        if all(len(parts) > depth + 1 for parts in folders) and len(set(folders)) > 1:
+            raise InputError(
+                f"{self.name} has two levels of subfolders, such as {'/'.join(folders[0])}, and "
+                f"either could be the labels. Name one, {way_out}."
+            )
+        return [as_word(parts[depth]) for parts in folders]
+
+    def matches(self, noun: str, pattern: str) -> list[str]:
+        """What the pattern's first group, or else all of it, finds in each file's name or path."""
+        flag = parameter(f"{noun}_pattern", pattern)
+        if not self.paths:
+            raise InputError(
+                f"{flag} reads the names of files, but {self.name} is no folder of them. "
+                f"Use {parameter(f'{noun}s')} or {parameter(f'{noun}_column')}."
+            )
+        try:
+            compiled = re.compile(pattern)
+        except re.error as error:
+            cause = f"is not a regular expression ({error})"
+            raise InputError(rf"{flag} {cause}. Write it as in 'subject(\d+)'.") from None
+        spellings = [(Path(path.name), self._below(path), path) for path in self.paths]
+        for paths in list(zip(*spellings, strict=True))["/" in pattern :]:
+            found = (compiled.search(path.as_posix()) for path in paths)
+            words = [as_word((match and match[min(1, compiled.groups)]) or "") for match in found]
+            if all(words):
+                return words
+        name = quoted(self._below(self.paths[words.index("")]).as_posix())
+        raise InputError(f"{flag} finds no {noun} in {name}. Change it, or move that file away.")

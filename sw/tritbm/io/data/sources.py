@@ -3,7 +3,7 @@
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,11 @@ import numpy as np
 from tritbm import limits
 from tritbm.encoding import ImageSize
 from tritbm.encoding.cells import Cells
-from tritbm.errors import InputError
+from tritbm.encoding.schema import Shape, long_axes
+from tritbm.errors import InputError, parameter
 from tritbm.io.containers.formats import inventory, named_array
-from tritbm.io.containers.stored import StoredArray, shape_text
+from tritbm.io.containers.stored import StoredArray, decoding, shape_text
+from tritbm.io.data.totals import without_summary
 
 _BLOCK_VALUES = 1 << 21
 _BLOCK_ROWS = 1 << 13
@@ -37,24 +39,27 @@ def names_labels(key: str) -> bool:
 class Source(ABC):
     """Rows of `width` columns, which can be read any number of times.
 
+    A new kind of file is one more of these, which `Recordings` opens.
+
     Attributes
     ----------
     names : the columns' names, if there is a header.
-    is_table : whether columns may hold text.
-    margin : the empty columns on the left.
+    is_table, are_images : whether columns may hold text; whether each row is an image file.
+    in_memory : whether it was given in Python.
     total : the number of rows, if that is known without reading them.
     dtype : the values' type; None for text.
     image_size : the size of each sample, if samples have rows and columns of their own.
+    siblings : the other arrays in its file.
     """
 
     name: str
     width: int
     names: Sequence[str] | None = None
-    is_table = False
-    margin = 0
+    is_table = are_images = in_memory = False
     total: int | None = None
     dtype: np.dtype[Any] | None = None
     image_size: ImageSize | None = None
+    siblings: Mapping[str, StoredArray] = {}
 
     @abstractmethod
     def blocks(self, limit: int | None = None) -> Iterator[Cells]:
@@ -65,17 +70,60 @@ class Source(ABC):
         """The first block, which shows what the columns hold."""
         return next(self.blocks())
 
+    @cached_property
     def count(self) -> int:
         return sum(map(len, self.blocks())) if self.total is None else self.total
 
+    def size_to_resize(self, width: int, size: ImageSize) -> ImageSize | None:
+        """The size of its images, unless it is `size` already. Flat rows must be square."""
+        own, side = self.image_size, math.isqrt(width)
+        if own is None and width != size.pixels:
+            if side * side != width:
+                raise InputError(
+                    f"{self.name} has {width:,} values a row, which is neither {size} nor a "
+                    "square. Save the images as (N, H, W), or name a label with "
+                    f"{parameter('label_column')}."
+                )
+            own = ImageSize(side, side)
+        return None if own == size else own
+
+
+class Table(Source):
+    """Columns that may hold text. `read` gives all its blocks."""
+
+    is_table = True
+
+    def __init__(
+        self,
+        name: str,
+        read: Callable[[], Iterator[Cells]],
+        names: Sequence[str] | None,
+        width: int,
+    ) -> None:
+        self.name, self.read, self.names, self.width = name, read, names, width
+
+    def blocks(self, limit: int | None = None) -> Iterator[Cells]:
+        blocks, count = without_summary(filter(len, self.read())), 0
+        while count != limit:
+            with decoding(self.name):
+                cells = next(blocks, None)
+            if cells is None:
+                break
+            cells = cells.head(limit - count) if limit else cells
+            limits.check_sample_count(count := count + len(cells), self.name)
+            yield cells
+        if not count:
+            way_out = f"If its header is one, use {parameter('header', False)}"
+            raise InputError(f"{self.name} has no samples. {way_out}.")
+
 
 class ArraySource(Source):
-    """An array of shape (N, I), (N, H, W), or one sample. `siblings` share its file."""
+    """An array of samples, each of the shape `row`."""
 
     total: int
 
     def __init__(
-        self, array: StoredArray, inputs: int | None, siblings: dict[str, StoredArray]
+        self, array: StoredArray, row: Shape, siblings: Mapping[str, StoredArray], in_memory: bool
     ) -> None:
         if array.dtype.hasobject:
             array.read()
@@ -85,11 +133,9 @@ class ArraySource(Source):
                 "at least one sample of real numbers. Save an array of shape (N, I)."
             )
         self.array, self.siblings, self.name, self.dtype = array, siblings, array.name, array.dtype
-        one_image = len(array.shape) == 2 and array.size == inputs != array.shape[1]
-        one_sample = one_image or (len(array.shape) == 1 and inputs != 1)
-        self.total, *sample = (1, *array.shape) if one_sample else array.shape
-        self.width = math.prod(sample)
-        if len(sides := [side for side in sample if side != 1]) == 2:
+        self.width, self.in_memory = math.prod(row), in_memory
+        self.total = array.size // self.width
+        if len(sides := row if len(row) == 2 and in_memory else long_axes(row)) == 2:
             self.image_size = ImageSize(sides[1], sides[0])
         limits.check_sample_count(self.total, self.name)
         if self.width > limits.MAX_IMAGE_PIXELS or self.image_size is None:
@@ -97,16 +143,10 @@ class ArraySource(Source):
 
     def blocks(self, limit: int | None = None) -> Iterator[Cells]:
         wanted = min(self.total, limit or self.total)
-        rows = min(block_rows(self.width), wanted)
+        rows = wanted if self.in_memory else min(block_rows(self.width), wanted)
         pieces = self.array.blocks(self.width, rows)
         for start, block in zip(range(0, wanted, rows), pieces, strict=False):
             yield Cells(block[: wanted - start], self.name, start)
-
-
-def samples_last(array: StoredArray) -> StoredArray:
-    """MATLAB's habit: (I, N) or (H, W, N), with the samples along the last axis."""
-    values = array.read()
-    return StoredArray.holding(array.name, np.moveaxis(values, -1, 0) if values.ndim else values)
 
 
 def choose_data(arrays: dict[str, StoredArray], key: str | None, path: Path) -> StoredArray:

@@ -1,0 +1,67 @@
+"""Checks that the rows of a recording follow one another in time."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tritbm.encoding.cells import Cells
+
+_STEPS_IN_A_GAP = 4
+_MOST_STEPS_BACK = 0.1
+
+
+class TimeOrder:
+    """Refuses unsorted times, and counts the breaks that windows will span.
+
+    With no `column` of times, only a blank row shows a break.
+    """
+
+    def __init__(self, column: int | None) -> None:
+        self.column, self.last, self.usual = column, np.nan, np.nan
+        self.breaks = self.first_break = 0
+
+    def check(self, cells: Cells) -> None:
+        """Takes the recording's next rows."""
+        column = self.column
+        times = cells.rows.astype(float) if column is None else _seconds(cells, column)
+        steps, self.last = np.diff(times, prepend=self.last), times[-1]
+        back, on = steps < 0, steps > 0
+        if column is not None and back.sum() > max(1, _MOST_STEPS_BACK * (back | on).sum()):
+            cause = "goes back in time, as many rows do. Sort the rows, with the oldest first."
+            raise cells.error(int(back.argmax()), column, cause)
+        if np.isnan(self.usual) and on.any():
+            self.usual = np.median(steps[on])
+        broken = back | (steps > self.usual * (1 if column is None else _STEPS_IN_A_GAP))
+        if broken.any() and not self.breaks:
+            self.first_break = cells.rows[broken.argmax()]
+        self.breaks += broken.sum()
+
+    def __str__(self) -> str:
+        others = f", and in {self.breaks - 1:,} more places" if self.breaks > 1 else ""
+        return (
+            f"the recording breaks before row {self.first_break:,}{others}. "
+            "A window there has rows from both sides."
+        )
+
+
+def _seconds(cells: Cells, column: int) -> NDArray[Any]:
+    """A column of times as numbers (N,), which are seconds if it holds dates. NaN if unclear."""
+    if cells.kind(column) == "number":
+        return cells.parsed(column).astype(float)
+    import pandas as pd
+
+    def as_dates(**spelling: Any) -> Any:
+        return pd.to_datetime(texts, errors="coerce", utc=True, **spelling) - epoch
+
+    texts, epoch = cells.texts(column), pd.Timestamp(0, tz="UTC")
+    with warnings.catch_warnings(action="ignore"):
+        found = [as_dates(format="ISO8601")]
+        if found[0].isna().all():
+            found = [pd.to_timedelta(texts, errors="coerce")]
+        if found[0].isna().mean() > 0.5:
+            found = [as_dates(dayfirst=first) for first in (False, True)]
+    # Whether the day or the month comes first, the right reading is the smoother one.
+    readings = (np.asarray(each.total_seconds()) for each in found)
+    return min(readings, key=lambda t: (np.isnan(t).sum(), np.nansum(np.abs(np.diff(t)))))

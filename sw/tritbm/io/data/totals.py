@@ -1,0 +1,51 @@
+"""Refuses a row of totals or averages at the foot of a table."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from tritbm.encoding.cells import Cells
+from tritbm.errors import InputError
+
+_TOTAL = re.compile(r"(grand |sub-? ?)?totals?:?|sum(me)?:?|gesamt", re.I)
+_STATISTIC = re.compile(rf"{_TOTAL.pattern}|(average|avg|mean|median|min|max|std|count)\.?:?", re.I)
+_COLUMNS = _ROWS = 8
+
+
+def without_summary(blocks: Iterable[Cells]) -> Iterator[Cells]:
+    """Passes a whole table on, and then looks at its last rows."""
+    sums, count = np.zeros(_COLUMNS), 0
+    for cells in blocks:
+        yield cells
+        if not count:
+            last_columns = range(cells.width)[-_COLUMNS:]
+            numeric = [at for at in last_columns if cells.kind(at) == "number"]
+        values = np.zeros((_COLUMNS, len(cells)))
+        for column, at in zip(values, numeric, strict=False):
+            with suppress(InputError):
+                column[:] = cells.parsed(at).clip(-1e100, 1e100)
+        values[np.isnan(values)] = 0
+        sums, count = sums + values.sum(axis=1), count + len(cells)
+    if count:
+        _refuse_summary(cells, values.T, sums - values[:, -1], count)
+
+
+def _refuse_summary(cells: Cells, values: np.ndarray, sums: np.ndarray, count: int) -> None:
+    """`cells` end a table of `count` rows. All but the last row's `values` add up to `sums`."""
+    leading = next((at for at in range(cells.width) if cells.distinct(at)[1] != [""]), 0)
+    leaders, last = cells.texts(leading).tolist(), values[-1]
+    # In a short table, `average` may be a category that happens to occur once.
+    is_mean = np.allclose(sums / max(1, count - 1), last, rtol=0.02)
+    is_plain = cells.kind(leading) != "word" or is_mean or len(cells) > 2 * _ROWS
+    for row in range(len(cells))[-_ROWS:]:
+        word = leaders[row]
+        if (_STATISTIC if is_plain else _TOTAL).fullmatch(word) and leaders.count(word) == 1:
+            raise cells.error(row, leading, f"holds {word!r}, so it is no sample. Delete it.")
+    # A sum of one term is a mere repeat, and in a short table small numbers add up by chance.
+    telling = (last != 0) & (values[:-1] != last).all(axis=0)
+    totals = np.count_nonzero(telling & np.isclose(sums, last, rtol=1e-3, atol=0))
+    beyond_chance = not leaders[-1] or count * totals**2 > 16
+    if totals and 2 * totals >= np.count_nonzero(last) and beyond_chance:
+        raise cells.error(-1, leading, "begins a row of the columns' totals. Delete that row.")

@@ -1,0 +1,66 @@
+"""Data for a convolutional network, and for a quantised file."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from support.files import imported, read, refusal, write
+from tritbm.encoding import InputFormat
+
+PICTURES = np.random.default_rng(0).integers(0, 256, (2, 2, 4, 3), np.uint8)
+ROWS, FIRST = PICTURES.reshape(2, 24), np.moveaxis(PICTURES, -1, 1)
+
+
+def model(known):
+    return replace(imported(24), input_format=known)
+
+
+def quantised(**fields):
+    """Its 256 levels run from −1 in steps of 1/128."""
+    return model(InputFormat.quantised(1 / 128, 0, **fields))
+
+
+@pytest.mark.parametrize("first", [False, True])
+@pytest.mark.parametrize(
+    "spell", [np.uint8, lambda a: np.int8(a - 128.0), lambda a: np.float32(a / 128 - 1)]
+)
+def test_bytes_own_inputs_and_real_values_give_the_same_bytes_channels_last(tmp_path, first, spell):
+    network = quantised(shape=(2, 4, 3), channels_first=first)
+    own, other = map(spell, (FIRST, PICTURES) if first else (PICTURES, FIRST))
+    for data in (own, own.reshape(2, 24), own[:, None], own[0]):
+        expected = ROWS[: data.size // 24]
+        assert np.array_equal(network.to_bytes(data), expected)
+        assert np.array_equal(read(write(tmp_path / "d.npy", data), network).samples, expected)
+    assert f"takes {own.shape[1:]}" in refusal(network.to_bytes, other)
+    assert f"takes {own.shape[1:]}" in refusal(read, write(tmp_path / "d.npy", other), network)
+
+
+def test_other_whole_numbers_bring_a_question_with_three_answers(tmp_path):
+    network, small = quantised(), ROWS.astype(int) // 2
+    assert "astype(np.int8)" in refusal(network.to_bytes, small)
+    path = write(tmp_path / "d.npy", small)
+    assert "`range=(-128, 127)`" in refusal(read, path, network)
+    assert np.array_equal(read(path, network, range=(0, 255)).samples, small)
+    assert np.array_equal(read(path, network, range=(-128, 127)).samples, small + 128)
+    assert np.array_equal(read(path, network, as_is=True).samples, np.where(small, 255, 128))
+
+
+@pytest.mark.parametrize("first", [False, True])
+def test_pictures_are_read_in_colour_and_at_the_models_size(tmp_path, first):
+    Image.fromarray(PICTURES[0]).save(tmp_path / "a.png")
+    Image.fromarray(PICTURES[1].repeat(3, 0).repeat(2, 1)).save(tmp_path / "b.png")
+    data = read(tmp_path, quantised(shape=(2, 4, 3), channels_first=first))
+    assert np.array_equal(data.samples, ROWS)
+    assert data.files.tolist() == [str(tmp_path / "a.png"), str(tmp_path / "b.png")]
+
+
+def test_a_float_network_for_colour_asks_what_bytes_are_until_it_is_calibrated(tmp_path):
+    raw, path = InputFormat(raw=True, shape=(2, 4, 3)), write(tmp_path / "d.npy", PICTURES)
+    assert "in 0…1 or in 0…255" in refusal(read, path, model(raw))
+    assert np.array_equal(read(path, model(raw), as_is=True).samples, ROWS * 1.0)
+    for low, high in [(0, 1), (0, 255), (-1, 1)]:
+        network = model(raw.scaled(np.full(3, low), np.full(3, high)))
+        assert np.array_equal(read(path, network).samples, ROWS)
+        assert np.array_equal(network.to_bytes(PICTURES), ROWS)
