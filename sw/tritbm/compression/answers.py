@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.compression.running import run_original
-from tritbm.layers import BYTE
+from tritbm.layers import BYTE, FloatLayer
 from tritbm.network import FloatNetwork, Network, Task
 from tritbm.samples import Floats, Integers
 
@@ -162,12 +162,17 @@ _KINDS: dict[Task, type[Answers]] = {
 }
 
 
+def is_eight_bit(network: Network) -> bool:
+    """Whether it is an 8-bit file, which states the range of its values and rounds them."""
+    return any(isinstance(layer, FloatLayer) and layer.output_range for layer in network.layers)
+
+
 def answers_of(network: FloatNetwork, samples: NDArray[Any]) -> Answers:
     """An 8-bit file's own rounding is no part of its answers, but shows what its makers accept."""
     chain, kind = network.layers + network.decoder, _KINDS[network.task]
     inputs = network.input_values(samples)
     answers = kind(inputs, in_own_unit(network, run_original(chain, inputs, rounded=False)))
-    if any(layer.output_range for layer in chain):
+    if is_eight_bit(network):
         own = in_own_unit(network, run_original(chain, inputs, rounded=True))
         accepted = float(answers.losses(own, *map(np.arange, own.shape)).mean())
         answers.tolerance = max(answers.tolerance, accepted)

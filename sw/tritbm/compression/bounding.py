@@ -20,6 +20,7 @@ from tritbm.compression.extents import Extents, with_level_at
 from tritbm.compression.rescaling import Rescaler, has_open_range
 from tritbm.compression.running import activated, preactivations
 from tritbm.compression.simplifying import with_linear_layers_joined, with_room_for_padding
+from tritbm.encoding.ranges import Scaling
 from tritbm.errors import InputError, parameter
 from tritbm.layers import BYTE, FloatLayer, OutputScale
 from tritbm.layers.graph import run_graph, sources_of
@@ -31,6 +32,13 @@ DEFAULT_TAIL = 0.001
 _MOST_VALUES, _MOST_ROWS, _LEAST_ROWS = 1 << 24, 1 << 14, 1 << 10
 # Every position of a picture is one more example for its layer, so large ones need fewer samples.
 _LEAST_PICTURES = 1 << 8
+
+
+class Bounded(NamedTuple):
+    """What `bound_values` gives, and where each value's channels lie when their sums are zero."""
+
+    network: FloatNetwork
+    resting: list[Floats]
 
 
 class _Value(NamedTuple):
@@ -66,6 +74,15 @@ def bound_values(
     >>> [layer.weights.item() for layer in bounded.layers]
     [1.0, 8.0]
     """
+    return bound(network, samples, tail, spare).network
+
+
+def bound(
+    network: FloatNetwork,
+    samples: NDArray[Any] | None,
+    tail: float = DEFAULT_TAIL,
+    spare: bool = True,
+) -> Bounded:
     if samples is None and needs_ranges(network):
         whose = "inputs" if network.input_format.raw else "ReLU units and other hidden values"
         raise InputError(
@@ -73,7 +90,10 @@ def bound_values(
             f"typical samples with {parameter('calibration')}; they need no labels."
         )
     if network.input_format.raw and network.decoder:
-        raise InputError("a model that takes raw numbers cannot be compressed with its decoder.")
+        raise InputError(
+            "a model that takes raw numbers cannot be compressed with its decoder. Compress the "
+            "file that it came from, and then set the threshold on the result."
+        )
     network, values = with_linear_layers_joined(network), None
     if samples is not None:
         samples = some_rows(samples, network)
@@ -109,12 +129,12 @@ def some_rows(samples: NDArray[Any], network: Network) -> NDArray[Any]:
 
 def _with_bounded_layers(
     network: FloatNetwork, values: Floats | None, tail: float, spare: bool
-) -> FloatNetwork:
+) -> Bounded:
     chain, top = network.layers + network.decoder, len(network.layers)
     readers, scales = readers_of(chain), []
     done: list[FloatLayer] = []
 
-    def bound(layer: FloatLayer, *sources: _Value) -> _Value:
+    def rewrite(layer: FloatLayer, *sources: _Value) -> _Value:
         layer, number = _reading(layer, [source.scale for source in sources]), len(done) + 1
         data = [source.data for source in sources if source.data is not None]
         sums = preactivations(layer, *data) if data else None
@@ -133,13 +153,25 @@ def _with_bounded_layers(
         scales.append(change and change.outputs)
         return _Value(None if sums is None else activated(layer, sums), scales[-1])
 
-    run_graph(chain, _Value(values), bound)
-    return replace(
+    run_graph(chain, _Value(values), rewrite)
+    result = replace(
         network,
         layers=tuple(done[:top]),
         decoder=tuple(done[top:]),
         output_scale=_composed(scales[top - 1], network.output_scale, network.outputs),
     )
+    zeros = [
+        -scale.offsets / scale.scales if scale else layer.kind.apply(np.zeros(1))
+        for layer, scale in zip(done, scales, strict=True)
+    ]
+    return Bounded(result, [zero.clip(0, 1) for zero in (_input_zeros(network), *zeros)])
+
+
+def _input_zeros(network: FloatNetwork) -> Floats:
+    if not isinstance(network.input_format.scaling, Scaling):
+        return np.zeros(1)
+    offset, gain = network.input_format.affine(network.inputs)
+    return -offset * gain / BYTE.top
 
 
 def _reading(layer: FloatLayer, scales: Sequence[OutputScale | None]) -> FloatLayer:

@@ -4,21 +4,24 @@ import math
 import warnings
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.compression.answers import Answers, Loss, in_own_unit
+from tritbm.compression.answers import Answers, Loss, in_own_unit, is_eight_bit
 from tritbm.compression.assembly import encode, kept_values, ternary_count, with_threshold_of
-from tritbm.compression.bounding import DEFAULT_TAIL, bound_values, needs_ranges
+from tritbm.compression.bounding import DEFAULT_TAIL, bound, bound_values, needs_ranges
 from tritbm.compression.holding_out import LEAST_SAMPLES, Trial
 from tritbm.compression.layerwise import Layerwise
 from tritbm.compression.pruning import choose_units
-from tritbm.compression.running import run_bounded
+from tritbm.compression.running import errors_from_each, run_bounded
 from tritbm.errors import InputError, call, parameter
 from tritbm.layers import BYTE, Layer
+from tritbm.layers.graph import is_dense_chain
+from tritbm.layers.ternary import MOST_EXTRA_BITS
 from tritbm.layers.trits import MAX_TRITS
 from tritbm.network import FloatNetwork, Network, TernaryNetwork
 from tritbm.samples import Floats
@@ -77,14 +80,24 @@ def unjudged(
             f"{len(samples)} samples are too few to measure this model's ranges. Give "
             f"{parameter('calibration')} at least {LEAST_SAMPLES}, and better some hundreds."
         )
-    bounded, values = bound_values(network, samples if needs_ranges(network) else None), None
-    if samples is not None and trits:
-        values = BYTE.values(encode(network, bounded, samples))
-    layerwise = Layerwise(bounded, values, choose_units(bounded, values, prune))
+    source, resting = bound(network, samples if needs_ranges(network) else None)
+    values = None if samples is None or not trits else BYTE.values(encode(network, source, samples))
+    layerwise = Layerwise(source, values, choose_units(source, values, prune), resting)
     if trits:
         return layerwise.rounded((trits,) * layerwise.count)
-    result = layerwise.rounded([rounder.safe_trits() for rounder in layerwise.rounders])
+    if is_eight_bit(network):
+        result = _rounding_as_the_file_does(layerwise.rounded((MAX_TRITS,) * layerwise.count))
+    else:
+        result = layerwise.rounded([rounder.safe_trits() for rounder in layerwise.rounders])
     return result if prune else with_threshold_of(network, result)
+
+
+def _rounding_as_the_file_does(network: TernaryNetwork) -> TernaryNetwork:
+    """Through many layers, a few values that round the other way upset all the later ones."""
+    if is_dense_chain(network.layers):
+        return network
+    finer = (replace(layer, extra_bits=MOST_EXTRA_BITS) for layer in network.layers)
+    return replace(network, layers=tuple(finer))
 
 
 def _best_bounded(network: FloatNetwork, trial: Trial) -> FloatNetwork:
@@ -116,14 +129,11 @@ def _narrowings(layerwise: Layerwise, values: Floats) -> list[int]:
     layers = [rounder.layer for rounder in layerwise.rounders]
     sizes = np.array([(layer.weights.size, layer.products) for layer in layers])
     worth = (sizes / sizes.sum(axis=0)).sum(axis=1)
-    values = values[:: max(1, len(values) // _PROBED_SAMPLES)]
-
-    def outputs(rounded: int | None) -> Floats:
-        trits = [_PROBED_TRITS if index == rounded else None for index in range(len(layers))]
-        return run_bounded(layerwise.previewed(trits), values)
-
-    exact = outputs(None)
-    harms = np.array([np.square(outputs(index) - exact).mean() for index in range(len(layers))])
+    rounded = layerwise.previewed([_PROBED_TRITS] * len(layers))
+    probe = values[:: -(-len(values) // _PROBED_SAMPLES)]
+    harms = errors_from_each(layerwise.previewed([None] * len(layers)), rounded, probe)[
+        : len(layers)
+    ]
     prices = np.outer(9.0 ** np.arange(MAX_TRITS - 1), harms / worth)
     return (np.argsort(prices, axis=None, kind="stable") % len(layers)).tolist()  # type: ignore[no-any-return]
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.compression.assembly import encode, kept_values
+from tritbm.compression.assembly import encode
 from tritbm.compression.bounding import some_rows
 from tritbm.compression.running import activated, is_narrow, preactivations
 from tritbm.labels import accuracy
@@ -71,7 +71,8 @@ def unit_errors(original: Network, compressed: TernaryNetwork, samples: NDArray[
     top, columns = original.layers[-1], compressed.layers[-1].kept
     if isinstance(top, TernaryLayer):
         columns = np.searchsorted(top.kept, columns)
-    columns = kept_values(top, columns)
+    positions = compressed.layers[-1].geometry.positions
+    columns = np.arange(original.outputs).reshape(positions, -1)[:, columns].ravel()
     squares = np.zeros(len(columns))
     for part in row_chunks(len(samples), max(original.inputs, original.outputs)):
         ours = after.transform(encode(original, compressed, samples[part]))

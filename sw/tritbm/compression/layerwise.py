@@ -8,13 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tritbm.compression.assembly import assemble, cut_layers, ternary_count, with_origins
-from tritbm.compression.channels import as_seen_by
+from tritbm.compression.channels import as_seen_by, kept_inputs
 from tritbm.compression.moments import Moments
-from tritbm.compression.pruning import likely_mean
 from tritbm.compression.rounding import Rounder
 from tritbm.compression.running import activated, float_type, parts_for, preactivations
-from tritbm.encoding.ranges import Scaling
-from tritbm.layers import BYTE, Add, FloatLayer, Layer
+from tritbm.layers import Add, FloatLayer, Layer
 from tritbm.layers.graph import run_graph, sources_of
 from tritbm.network import FloatNetwork, TernaryNetwork
 from tritbm.samples import Floats, Integers
@@ -31,14 +29,20 @@ class _Value(NamedTuple):
 
 
 class Layerwise:
-    """A bounded `network`, its input `values` if there are any, and the units that are `kept`.
+    """A bounded `network`, its input `values`, and the units that are `kept`.
 
-    Each method takes the `trits` of each layer that gets codes.
+    With no values, each channel's mean is taken to be `resting`. Each method takes the `trits` of
+    each layer that gets codes.
     """
 
     def __init__(
-        self, network: FloatNetwork, values: Floats | None, kept: Sequence[Integers]
+        self,
+        network: FloatNetwork,
+        values: Floats | None,
+        kept: Sequence[Integers],
+        resting: Sequence[Floats] = (),
     ) -> None:
+        self._resting = resting
         self._network, self._values, self._kept = network, values, kept
         self._chain, self._parts = network.layers + network.decoder, cut_layers(network, kept)
         self.count = ternary_count(network)
@@ -47,7 +51,8 @@ class Layerwise:
     def rounders(self) -> list[Rounder]:
         """For each layer that gets codes, one that takes those before it to be exact."""
         if self._values is None:
-            return [self._assuming(index) for index in range(self.count)]
+            inputs = kept_inputs(self._chain, self._kept)
+            return list(map(self._assuming, range(self.count), inputs))
         return self._measuring(self._values, None)
 
     def previewed(self, trits: Sequence[int | None]) -> list[Layer]:
@@ -81,22 +86,12 @@ class Layerwise:
         run_graph(self._chain[: self.count], _Value(values, values), measure)
         return rounders
 
-    def _assuming(self, index: int) -> Rounder:
+    def _assuming(self, index: int, inputs: Integers) -> Rounder:
         layer, part = self._chain[index], self._parts[index]
-        sources = [self._likely_means(source) for source in sources_of(self._chain)[index]]
-        whole, left = (_assumed(each, sources) for each in (layer, part))
+        means = as_seen_by(layer, [self._resting[n] for n in sources_of(self._chain)[index]])
+        whole, left = _assumed(layer, means), _assumed(part, means[inputs])
         lost = whole.mean_sums(layer.weights)[self._kept[index]] - left.mean_sums(part.weights)
         return Rounder(replace(part, biases=part.biases + lost), left)
-
-    def _likely_means(self, value: int) -> Floats:
-        """An input is taken to be a real zero on average."""
-        if value:
-            return np.full(1, likely_mean(self._chain[value - 1]))
-        known = self._network.input_format
-        if not isinstance(known.scaling, Scaling):
-            return np.zeros(1)
-        offset, gain = known.affine(self._network.inputs)
-        return (-offset * gain / BYTE.top).clip(0, 1)
 
 
 def _rounded(rounder: Rounder, trits: int | None) -> Layer:
@@ -106,10 +101,7 @@ def _rounded(rounder: Rounder, trits: int | None) -> Layer:
     return rounder.rounded(max(trits, _LEAST_ADD_TRITS) if is_add else trits)
 
 
-def _assumed(layer: FloatLayer, source_means: Sequence[Floats]) -> Moments:
-    """Padding shows where a real zero lies, which is the better guess if it is not level 0."""
-    means, padding = as_seen_by(layer, source_means), layer.padding_values
-    means = means if padding is None else np.where(padding > 0, padding, means)
+def _assumed(layer: FloatLayer, means: Floats) -> Moments:
     return Moments.assumed(layer.geometry.terms * means[layer.geometry.patch_channels])
 
 

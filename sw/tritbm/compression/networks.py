@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tritbm.compression.answers import is_eight_bit
 from tritbm.compression.assembly import encode
 from tritbm.compression.bounding import some_rows
 from tritbm.compression.choosing import CompressionWarning, keep_answers, unjudged
@@ -17,7 +18,7 @@ from tritbm.compression.paper import is_rbm_stack, on_unit_inputs, suits_unit_in
 from tritbm.compression.pruning import has_papers_form
 from tritbm.compression.pruning_codes import prune_codes
 from tritbm.errors import InputError, call, parameter
-from tritbm.io.any_model import network_of
+from tritbm.io.any_model import network_of, source_of
 from tritbm.labels import check_label_count
 from tritbm.layers.trits import MAX_TRITS
 from tritbm.network import FloatNetwork, Network, TernaryNetwork
@@ -80,8 +81,9 @@ def compress(
     named = network.input_format.named_by(calibration, network.inputs)
     if named is not network.input_format:
         network = replace(network, input_format=named)
+    source = source_of(network)
     samples, validation, measured = (
-        None if data is None else network.to_samples(data)
+        None if data is None else source.to_samples(data)
         for data in (calibration, validation_data, evaluation)
     )
     if groups is not None and samples is not None:
@@ -95,6 +97,7 @@ def compress(
         validation=validation,
         evaluation=measured,
         labels=labels,
+        source=source,
         notify=notify,
     )
 
@@ -110,9 +113,14 @@ def compress_samples(
     validation: NDArray[Any] | None = None,
     evaluation: NDArray[Any] | None = None,
     labels: Any = None,
+    source: Network | None = None,
     notify: Notify = say_nothing,
 ) -> TernaryNetwork:
-    """`compress`, for data as `network.to_samples` gives it. `places` are `Splitter`'s."""
+    """`compress`, for data as `source.to_samples` gives it. `places` are `Splitter`'s.
+
+    The result is measured against `source`, which is `network` or else `source_of` it.
+    """
+    source = source or network
     check_trits(trits)
     _check_data(calibration, validation, evaluation, groups)
     fitted = calibration
@@ -120,7 +128,11 @@ def compress_samples(
     _check_measuring(network, measured, labels, prune)
     trial = None
     if isinstance(network, TernaryNetwork):
-        result = _from_ternary(network, calibration, prune, trits, notify)
+        levels = None if calibration is None else encode(source, network, calibration)
+        result = _from_ternary(network, levels, prune, trits, notify)
+        if result is source and labels is None:
+            # It would only be measured against itself.
+            measured = None
         fitted = calibration if prune else None
     else:
         assert isinstance(network, FloatNetwork)
@@ -135,14 +147,14 @@ def compress_samples(
             labels = None if labels is None else np.asarray(labels)[trial.origins[trial.held_out]]
 
     if calibration is not None:
-        result = result.with_density(encode(network, result, calibration))
+        result = result.with_density(encode(source, result, calibration))
     # Planning refuses a model that fixed point cannot hold; better now than at its first use.
     _ = result.plan
     _advise(network, result, calibration is not None, prune, trits, notify)
     if measured is None:
         return result
     fidelity = measure_fidelity(
-        network, result, measured, labels, 0 if fitted is None else len(fitted)
+        source, result, measured, labels, 0 if fitted is None else len(fitted)
     )
     kept = fidelity.explained if fidelity.agreement is None else fidelity.agreement
     if prune and kept is not None and kept < _LEAST_KEPT:
@@ -259,7 +271,8 @@ def _advise(
     elif prune and not has_data and original.task != "features":
         notify(f"Pruning loses less if you give {parameter('calibration')}.")
     elif is_float and trits is None and not has_data:
+        has = "keeps its weights" if is_eight_bit(original) else "has enough trits to be safe"
         notify(
-            "With no data, each layer has enough trits to be safe. With "
-            f"{parameter('calibration')}, it will most likely take fewer."
+            f"With no data, each layer {has}. With {parameter('calibration')}, it will most "
+            "likely take fewer trits."
         )

@@ -21,7 +21,8 @@ _PANEL = 48
 _SHRINKINGS = 2.0 ** -np.linspace(0, 5, 16)
 # Passing errors on spreads the weights, so the best scale lies above plain rounding's.
 _STRETCHES = (1.0, 1.5)
-# A unit of few weights can be lucky with its scale, so it tries many.
+# A unit of few weights can be lucky with its scale, so it tries many. With fewest, it tries all.
+_FEW_WEIGHTS = 4
 _FEWEST_SCALES, _MOST_SCALES, _TRIED_WEIGHTS = 3, 48, 1024
 _MOST_SWEEPS, _LEAST_GAIN = 16, 0.002
 _SAFE_WEIGHT_ERROR = 0.005
@@ -102,9 +103,13 @@ def _first_codes(weights: Floats, moments: Moments, largest: int) -> Floats:
         rounded = step * np.rint(weights / step).clip(-largest, largest)
         return _by_unit(moments.variances[..., None] * np.square(weights - rounded))
 
-    steps = _SHRINKINGS[np.argmin([plain_error(step) for step in _SHRINKINGS], axis=0)]
-    count = np.clip(_TRIED_WEIGHTS // moments.inputs, _FEWEST_SCALES, _MOST_SCALES)
-    aims = np.concatenate([weights / (steps * by) for by in np.geomspace(*_STRETCHES, count)], -1)
+    if moments.inputs <= _FEW_WEIGHTS:
+        steps = [largest / top for top in range(1, largest + 1)]
+    else:
+        plain = _SHRINKINGS[np.argmin([plain_error(step) for step in _SHRINKINGS], axis=0)]
+        count = np.clip(_TRIED_WEIGHTS // moments.inputs, _FEWEST_SCALES, _MOST_SCALES)
+        steps = [plain * stretch for stretch in np.geomspace(*_STRETCHES, count)]
+    aims, count = np.concatenate([weights / step for step in steps], -1), len(steps)
     codes = _nearest_plane(aims, moments.coupling, largest)
     _, explained = _best_scales(np.tile(weights, count), codes, moments.covariance)
     codes, explained = (a.reshape(*a.shape[:-1], count, -1) for a in (codes, explained))

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tritbm.layers import BYTE, FloatLayer, Layer, TernaryLayer
-from tritbm.layers.graph import run_graph
+from tritbm.layers.graph import run_graph, sources_of
 from tritbm.samples import Floats, row_chunks
 
-_CACHED_VALUES = 1 << 18
+_CACHED_VALUES = 1 << 19
 
 
 def float_type(layer: Layer) -> type[np.floating]:
@@ -64,6 +64,20 @@ def run_bounded(layers: Sequence[Layer], values: Floats, rounded: int = 0) -> Fl
         return activated(layer, sums, rounded=layer in in_bytes)
 
     return run_graph(layers, values, run).astype(np.float64)
+
+
+def errors_from_each(layers: Sequence[Layer], others: Sequence[Layer], values: Floats) -> Floats:
+    """The mean squared change in the last values, if just one layer gives way to its other."""
+    sources = sources_of(layers)
+
+    def finished(known: list[Floats], chain: Sequence[Layer]) -> list[Floats]:
+        for layer in chain:
+            known.append(outputs_of(layer, [known[source] for source in sources[len(known) - 1]]))
+        return known
+
+    exact = finished([values], layers)
+    lasts = (finished(exact[: n + 1], [a, *layers[n + 1 :]])[-1] for n, a in enumerate(others))
+    return np.array([np.square(last - exact[-1], dtype=np.float64).mean() for last in lasts])
 
 
 def run_original(layers: Sequence[FloatLayer], values: Floats, *, rounded: bool) -> Floats:

@@ -7,6 +7,7 @@ from pathlib import Path
 from tritbm.compression.networks import compress_samples
 from tritbm.encoding import Dataset
 from tritbm.errors import InputError
+from tritbm.io.any_model import source_of
 from tritbm.io.atomic import check_writable
 from tritbm.network import Network
 from tritbm.summaries import summary
@@ -61,16 +62,17 @@ def run(args: Namespace) -> Outcome:
     if args.labels and not _measured(args):
         raise InputError("--labels needs the data that they belong to. Add --evaluate DATA.")
     network = load_model(args)
+    source = source_of(network)
     args.find_labels = bool(network.classes or network.targets or args.labels)
     calibration = validation = evaluation = None
     if args.calibrate:
-        calibration = _load(args, args.calibrate, network)
+        calibration = _load(args, args.calibrate, source)
         if network.input_format.raw:
-            network = replace(network, input_format=calibration.input_format)
+            source = network = replace(network, input_format=calibration.input_format)
     if args.validation_data:
-        validation = _load(args, args.validation_data, network)
+        validation = _load(args, args.validation_data, source)
     if args.evaluate:
-        evaluation = _load(args, args.evaluate, network)
+        evaluation = _load(args, args.evaluate, source)
     measured = evaluation or validation or calibration
 
     ternary = compress_samples(
@@ -83,6 +85,7 @@ def run(args: Namespace) -> Outcome:
         validation=validation.samples if validation else None,
         evaluation=evaluation.samples if evaluation else None,
         labels=measured.labels if measured and args.find_labels else None,
+        source=source,
         notify=note,
     )
     ternary.save(args.output)
