@@ -46,3 +46,12 @@ def test_bytes_are_refused_where_the_calibration_data_shows_them_to_be_counts(cl
     assert np.mean(found == counts.argmax(axis=1)) > 0.97
     with pytest.raises(tritbm.InputError, match=r"astype\(float\)"):
         tritbm.load("m.tritbm").predict(counts.astype(np.uint8))
+
+
+def test_groups_and_validation_data_say_what_is_held_out(gauge):
+    np.save("people.npy", np.repeat([1, 2, 3, 4], [47, 49, 51, 53]))
+    flags = "--calibrate", "data.csv", "--label-column", "y", "--json"
+    assert gauge(*flags, "--groups", "people.npy").json["fidelity"]["samples"] in (47, 49, 51, 53)
+    found = gauge(*flags, "--limit", 150, "--validation-data", "data.csv").json["fidelity"]
+    assert (found["samples"], found["calibration_samples"]) == (200, 150)
+    assert found["r2"] > 0.999

@@ -66,3 +66,11 @@ def test_fidelity_is_the_error_on_the_evaluation_data():
     expected = rmse(network.transform(HELD_OUT), rbm.transform(HELD_OUT))
     assert network.fidelity.rmse == pytest.approx(expected)
     assert (network.fidelity.samples, network.fidelity.calibration_samples) == (797, 1000)
+
+
+def test_a_layer_too_wide_for_one_covariance_is_rounded_in_blocks(monkeypatch):
+    rbms = random_rbms(64, 41, 20)
+    exact = rbms.transform(HELD_OUT)
+    plain = rmse(tritbm.compress(rbms).transform(HELD_OUT), exact)
+    monkeypatch.setattr("tritbm.compression.moments._MOST_ENTRIES", 900)
+    assert rmse(tritbm.compress(rbms, FITTED).transform(HELD_OUT), exact) < 0.8 * plain

@@ -24,6 +24,7 @@ from tritbm.encoding.ranges import Scaling
 from tritbm.errors import InputError, parameter
 from tritbm.layers import BYTE, FloatLayer, OutputScale
 from tritbm.layers.graph import run_graph, sources_of
+from tritbm.limits import MAX_LOADED_BYTES
 from tritbm.network import FloatNetwork, Network
 from tritbm.samples import Floats, Integers
 
@@ -31,7 +32,9 @@ DEFAULT_TAIL = 0.001
 
 _MOST_VALUES, _MOST_ROWS, _LEAST_ROWS = 1 << 24, 1 << 14, 1 << 10
 # Every position of a picture is one more example for its layer, so large ones need fewer samples.
-_LEAST_PICTURES = 1 << 8
+_LEAST_PICTURES = 1 << 7
+# For each value of the widest layer: about six float32 copies of it are held at once.
+_BYTES_HELD = 24
 
 
 class Bounded(NamedTuple):
@@ -120,7 +123,13 @@ def chosen_rows(count: int, network: Network) -> Integers:
     widest = max(network.inputs, *(layer.output_size for layer in chain))
     least = max(_LEAST_ROWS // chain[0].geometry.positions, _LEAST_PICTURES)
     most = int(np.clip(_MOST_VALUES // widest, least, _MOST_ROWS))
-    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+    chosen, room = min(count, most), MAX_LOADED_BYTES // (_BYTES_HELD * widest)
+    if chosen > room:
+        raise InputError(
+            f"a layer gives {widest:,} values a sample, so only {room:,} samples can be measured "
+            f"in {MAX_LOADED_BYTES >> 30} GiB. Give no more than that, or use a smaller input."
+        )
+    return np.sort(np.random.default_rng(0).choice(count, chosen, replace=False))
 
 
 def some_rows(samples: NDArray[Any], network: Network) -> NDArray[Any]:
