@@ -56,7 +56,7 @@ def divided(X, y, rng):
 
 
 def made_up_spectra(path, rng):
-    """No recordings can be had, so these are what the autoencoder itself makes of noise, plus some."""
+    """No recordings can be had, so these are its own reconstructions of random ones, with noise."""
     scale, zero = interpreter(path).get_input_details()[0]["quantization"]
     smooth = rng.normal(size=(1000, 1, 128)).cumsum(axis=2) + rng.normal(0, 8, (1000, 1, 1))
     first = np.tile(smooth, (1, 5, 1)).reshape(1000, -1) + scale * (0 - zero)
@@ -126,7 +126,8 @@ def main():
     print("| Model | Data | Trits | kB | Agreement | Accuracy | Its own | MLPerf asks | CPU s |")
     print("| --- " * 9 + "|")
     for path in (args.data / "mlperf" / name for name in args.only):
-        samples, model = read(path, np.random.default_rng(args.seed)), tritbm.load(path)
+        samples = read(path, np.random.default_rng(args.seed))
+        model = tritbm.load(path, last_layer="numbers" if samples.labels is None else "classes")
         theirs = their_outputs(path, samples.test)
         runs = [(None, None)] if path.suffix == ".tflite" else []
         if samples.calibration is not None:

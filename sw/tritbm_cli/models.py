@@ -20,8 +20,8 @@ def add_model_argument(parser: ArgumentParser) -> None:
         "model",
         type=Path,
         metavar="MODEL",
-        help="a .tritbm file, or a network in ONNX, QONNX, Keras, PyTorch, safetensors, .mat, .npz "
-        "or a folder of .npy files",
+        help="a .tritbm file, or a network in TFLite, ONNX, QONNX, Keras, PyTorch, safetensors, "
+        ".mat, .npz or a folder of .npy files",
     )
     add = parser.add_argument_group("other people's networks").add_argument
     add(
