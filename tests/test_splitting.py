@@ -3,15 +3,11 @@ import pytest
 
 from tritbm import InputError
 from tritbm.encoding import Window
-from tritbm.splitting import FOLDS, Splitter
+from tritbm.splitting import Splitter
 
 
 def noise(rows, columns=3):
     return np.random.default_rng(0).normal(size=(rows, columns))
-
-
-def folds(splitter):
-    return [splitter.split(1 / FOLDS, fold) for fold in range(FOLDS)]
 
 
 def test_each_class_gives_its_last_rows_but_never_all_of_them():
@@ -23,7 +19,7 @@ def test_each_class_gives_its_last_rows_but_never_all_of_them():
 
 @pytest.mark.parametrize("groups", [None, np.arange(90) % 7])
 def test_folds_hold_out_every_sample_once(groups):
-    splits = folds(Splitter(noise(90), np.arange(90) % 2, groups))
+    splits = Splitter(noise(90), np.arange(90) % 2, groups).folds()
     assert sorted(np.concatenate([held for _, held in splits])) == list(range(90))
 
 
@@ -36,7 +32,7 @@ def test_no_group_is_on_both_sides():
     rng = np.random.default_rng(1)
     people = rng.choice(list("abcdefghij"), 400)
     splitter = Splitter(noise(400), rng.integers(0, 3, 400), people)
-    for training, held in [splitter.split(0.2), *folds(splitter)]:
+    for training, held in [splitter.split(0.2), *splitter.folds()]:
         assert not set(people[training]) & set(people[held])
         assert len(training) + len(held) == 400
     assert len(set(people[splitter.split(0.2).held_out])) == 2
@@ -88,14 +84,15 @@ def test_a_drifting_log_has_few_stretches_and_keeps_each_run_of_a_label_whole():
     assert Splitter(noise(2000), runs % 2).group_count == 2000
     drifting = Splitter(noise(2000).cumsum(axis=0), runs % 2)
     assert drifting.group_count < 20
-    for training, held in folds(drifting):
+    for training, held in drifting.folds():
         assert not set(runs[training]) & set(runs[held])
 
 
 @pytest.mark.parametrize("by", ["column", "target", "unknown"])
 def test_a_sorted_table_is_held_out_from_end_to_end(by):
     samples, rising = noise(400), np.linspace(0, 1, 400)[:, None]
-    samples[:, :1] = rising if by == "column" else samples[:, :1]
+    samples[:, :1] = {"column": rising, "target": 0, "unknown": rising > 0.5}[by] + 0.0
+    samples[:, 0] += (by == "unknown") * noise(400)[:, 1] / 4
     targets = {"column": noise(400, 1), "target": rising, "unknown": None}[by]
     held = Splitter(samples, targets=targets).split(0.1).held_out
     assert np.bincount(held // 100).tolist() == [10] * 4

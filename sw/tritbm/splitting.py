@@ -1,5 +1,7 @@
 """Chooses the samples that training never sees. No choice here follows a seed."""
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,10 +15,10 @@ from tritbm.samples import Floats
 Indices = NDArray[np.intp]
 
 FOLDS = 3
-_FEWEST_GROUPS, _FEWEST_STRETCHES = 3, 4
+_FEWEST_GROUPS, _ENOUGH_GROUPS, _FEWEST_STRETCHES = 3, 50, 4
 # The end of a log is most like its future, but that of a sorted table is unlike the rest.
 _STRETCHES_IF_SORTED = 4
-_PROBED_STRETCHES, _PROBED_COLUMNS = 20, 64
+_PROBED_STRETCHES, _PROBED_COLUMNS, _PROBED_SHARE = 20, 64, 0.8
 # Stretches of independent rows differ this much in about one column of ten million.
 _DRIFT = 4
 _COMMON_COPIES, _COMMON_SHARE = 20, 0.05
@@ -58,14 +60,14 @@ class Splitter:
     targets: NDArray[Any] | None = None
 
     def split(self, share: float, fold: int = 0) -> Split:
-        """Hold out about this `share`. Each later `fold` takes the next, and may find none."""
+        """Hold out about this `share`. Each later `fold` takes the next."""
         if not 0 < share < 1:
             raise InputError(f"the validation fraction must be from 0 to under 1, not {share!r}.")
         held = np.flatnonzero(self._folds(share) == fold)
         is_free = ~np.isin(self._originals, self._originals[held])
         if self.places is not None:
             is_free &= apart(self.places, self.places[held], self.overlap)
-        if not is_free.any() or not (fold or len(held)):
+        if not (is_free.any() and len(held)):
             shorter = f", use a shorter {parameter('window')}" if self.overlap else ""
             raise InputError(
                 f"holding out {share:.0%} of {len(is_free):,} sample(s) leaves none to "
@@ -73,6 +75,14 @@ class Splitter:
                 "fewer."
             )
         return Split(np.flatnonzero(is_free), held)
+
+    def folds(self, share: float = 1 / FOLDS, count: int = FOLDS) -> list[Split]:
+        """So many splits that hold out different samples, or fewer if the data is tiny."""
+        found = []
+        for fold in range(count):
+            with suppress(InputError):
+                found.append(self.split(share, fold))
+        return found
 
     @cached_property
     def by_group(self) -> bool:
@@ -93,18 +103,32 @@ class Splitter:
         """How many independent groups or stretches the data makes."""
         if self.by_group:
             return len(np.unique(np.asarray(self.groups)))
-        distinct = len(np.unique(self._originals)) / (self.overlap + 1)
-        return max(1, int(distinct / (_DRIFT * self._memory if self.drifts else 1)))
+        stretch = _DRIFT * self._memory / (self.overlap + 1) if self.drifts else 1
+        return max(1, int(self.distinct(slice(None)) / max(stretch, 1)))
+
+    @property
+    def is_scarce(self) -> bool:
+        """Whether a fifth of the data would be too few groups or stretches to judge by."""
+        return self.group_count < _ENOUGH_GROUPS
+
+    def distinct(self, rows: Indices | slice) -> int:
+        """How many of these samples neither copy nor overlap each other."""
+        firsts = self._originals[rows]
+        return len(
+            np.unique(firsts if self.places is None else self.places[firsts] // (self.overlap + 1))
+        )
 
     def blocks(self, share: float) -> Indices:
         """The number of each sample's group or stretch (N,). A `share` has several stretches."""
         if self.by_group:
             return _numbered(self.groups)
+        if not (self.drifts or self.overlap):
+            return self._originals
         units, count = self._units(share), max(self.group_count, _FEWEST_STRETCHES / share)
         return (_positions(units, self._classes[units], units) * count).astype(np.intp)
 
     @cached_property
-    def repeats_by_chance(self) -> bool:
+    def _repeats_by_chance(self) -> bool:
         """Whether the inputs take so few values that any row will come again, as in a truth table.
 
         Equal rows are then no copies.
@@ -124,7 +148,7 @@ class Splitter:
     def _originals(self) -> Indices:
         """The index of the first sample that each one is a copy of, or its own."""
         own = np.arange(len(self.samples))
-        if self.repeats_by_chance:
+        if self._repeats_by_chance:
             return own
         firsts = _firsts([hash(sample.tobytes()) for sample in self.samples])
         # A row that fills much of the data is a resting state, which new data will have too.
@@ -139,7 +163,10 @@ class Splitter:
             return 1.0
         values = self.samples[distinct, :: -(-self.samples.shape[1] // _PROBED_COLUMNS)]
         values = np.nan_to_num(values.astype(np.float32))
-        by_class = [values[rows] for rows in _members(self._classes[distinct])]
+        # The end of each class is held out, so it has no say. With no labels, it may be a class.
+        share = 1 if self.classes is None and self.targets is None else _PROBED_SHARE
+        members = _members(self._classes[distinct])
+        by_class = [values[rows[: math.ceil(share * len(rows))]] for rows in members]
         values = np.vstack([part - part.mean(axis=0) for part in by_class])
         means = [part.mean(axis=0) for part in np.array_split(values, _PROBED_STRETCHES)]
         ratios = np.var(means, axis=0) / np.maximum(values.var(axis=0), np.finfo(np.float32).tiny)
@@ -150,7 +177,7 @@ class Splitter:
         """By a column or a target. A table with no labels may be sorted by kinds of sample."""
         if self.overlap or self.by_group:
             return False
-        if self.classes is None and self.targets is None:
+        if self.classes is None and self.targets is None and self.drifts:
             return True
         tables = [self.samples] if self.targets is None else [self.samples, self.targets]
         return any(((a[1:] > a[:-1]).any(0) != (a[1:] < a[:-1]).any(0)).any() for a in tables)

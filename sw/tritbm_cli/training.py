@@ -1,6 +1,6 @@
 """What `train` and `finetune` share: their common flags, the resumable run, and the summary."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace, _ArgumentGroup
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,31 +11,42 @@ from tritbm.io.atomic import check_writable
 from tritbm.learn.examples import Examples
 from tritbm.learn.health import dead_share
 from tritbm.learn.run import Run
+from tritbm.learn.validation import Validation
 from tritbm.metrics import ClassMetrics, measure
 from tritbm.network import Network
-from tritbm_cli.arguments import non_negative_int, percentage, positive_int
+from tritbm_cli.arguments import non_negative_int, percentage
+from tritbm_cli.loading import add_data_argument, data_options
 from tritbm_cli.outcome import Outcome, note
 
 
-def add_run_options(parser: ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, metavar="DATA")
+def add_run_options(parser: ArgumentParser, epochs: str, held_out: str) -> _ArgumentGroup:
+    """`epochs` and `held_out` describe the defaults."""
+    add_data_argument(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL")
-    add = parser.add_argument_group("the run").add_argument
-    add("--epochs", type=non_negative_int, metavar="N", help="default: more for less data")
-    add("--batch-size", type=positive_int, metavar="N", help="default: 100")
+    group = parser.add_argument_group("the run")
+    add = group.add_argument
+    add("--epochs", type=non_negative_int, metavar="N", help=f"default: {epochs}")
     add("--seed", type=non_negative_int, metavar="N", help="one seed, one model (default: 0)")
     add(
         "--validation",
         type=percentage,
         metavar="SHARE",
-        help="hold out a share such as 10%%, and report on it after each epoch",
+        help=f"the share to hold out and report on (default: {held_out})",
     )
+    add("--validation-data", type=Path, metavar="DATA", help="other data to report on instead")
+    add("--validation-labels", type=Path, metavar="FILE", help="its labels, if they lie apart")
     add(
         "--checkpoint",
         type=Path,
         metavar="FILE",
         help="where an interrupted run resumes from (default: the output's name + .checkpoint)",
     )
+    return group
+
+
+def validation_of(args: Namespace) -> Validation:
+    own = args.validation_data, args.validation_labels
+    return Validation(args.validation, *own, data_options(args))
 
 
 @contextmanager

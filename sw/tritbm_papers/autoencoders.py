@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
+from tritbm.encoding import Dataset
 from tritbm.learn.backprop.layers import Step, TrainableLayer
 from tritbm.learn.examples import Examples
 from tritbm.learn.finetune.defaults import schedule_for
@@ -101,7 +102,7 @@ def _any_rate() -> Iterator[None]:
 def train_stack(images: Bytes, settings: RBMSettings, curves: bool = True) -> FloatNetwork | None:
     """None if it diverges."""
     with _any_rate():
-        return pretrain(Examples.split(images), settings, Run(curves=curves))
+        return pretrain(Examples.of(Dataset(images)), settings, Run(curves=curves))
     return None
 
 
@@ -132,7 +133,7 @@ def tune(
     """As in the paper, the RBMs are unrolled, and no input is centred. None if either diverges."""
     if start is None:
         return None
-    data, start = Examples.split(images), start.unrolled()
+    data, start = Examples.of(Dataset(images)), start.unrolled()
     schedule = replace(schedule_for(start, data, settings), centred=False)
     with _any_rate():
         learner = (Finetuner if optimiser == ADAM else PlainDescent)(start, schedule, data.training)

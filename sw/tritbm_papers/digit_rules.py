@@ -6,7 +6,7 @@ from statistics import fmean
 from matplotlib.figure import Figure
 
 from tritbm.compression import compress
-from tritbm.encoding import ImageSize, InputFormat
+from tritbm.encoding import Dataset, ImageSize, InputFormat
 from tritbm.learn.examples import Examples
 from tritbm.learn.rbm.pretraining import pretrain
 from tritbm.learn.rbm.settings import RBMSettings
@@ -24,7 +24,7 @@ QUICK_SETTINGS = replace(SETTINGS, hidden=(100,), epochs=40, batch_size=50, spar
 
 def train(digits: Samples, settings: RBMSettings) -> FloatNetwork:
     images = InputFormat(image_size=ImageSize(*reversed(digits.shape)))
-    return pretrain(Examples.split(digits.images, digits.labels, images), settings)
+    return pretrain(Examples.of(Dataset(digits.images, digits.labels, images)), settings)
 
 
 def run(study: Study) -> Findings:

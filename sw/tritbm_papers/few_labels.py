@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from tritbm.encoding import Readings
+from tritbm.encoding import Dataset, Readings
 from tritbm.errors import InputError, parameter
 from tritbm.io.data.labels import read_labels
 from tritbm.io.data.options import DataOptions
@@ -156,7 +156,7 @@ def draw_labels(samples: Samples, count: int, seed: int) -> Examples:
     classes = _shuffled_classes(samples, np.random.default_rng([seed, 1]))
     hidden = np.ones(len(samples), bool)
     hidden[np.concatenate([rows[:count] for rows in classes])] = False
-    return Examples.split(samples.images, np.ma.masked_array(samples.labels, hidden))
+    return Examples.of(Dataset(samples.images, np.ma.masked_array(samples.labels, hidden)))
 
 
 def _shuffled_classes(samples: Samples, rng: np.random.Generator) -> list[NDArray[np.intp]]:

@@ -7,6 +7,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from tritbm.encoding import Dataset
 from tritbm.learn.examples import Examples
 from tritbm.learn.health import TrainingWarning
 from tritbm.learn.rbm.pretraining import pretrain
@@ -139,4 +140,4 @@ def _settings(units: int, epochs: int, rate: float, seed: int) -> RBMSettings:
 def train(images: Bytes, settings: RBMSettings) -> FloatNetwork:
     # The search tries rates that are too high on purpose, and validation then rejects them.
     with warnings.catch_warnings(action="ignore", category=TrainingWarning):
-        return pretrain(Examples.split(images), settings, Run(curves=False))
+        return pretrain(Examples.of(Dataset(images)), settings, Run(curves=False))

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tritbm.compression import compress
-from tritbm.encoding import Column, InputFormat
+from tritbm.encoding import Column, Dataset, InputFormat
 from tritbm.layers import BYTE
 from tritbm.learn.examples import Examples
 from tritbm.learn.rbm.pretraining import pretrain
@@ -26,7 +26,7 @@ TRAININGS = {"plain CD-1": False, "tritbm's default for tables": True}
 
 def train(seed: int, conjunctive: bool) -> FloatNetwork:
     columns = InputFormat(columns=tuple(Column(name, "flag") for name in NAMES))
-    data = Examples.split(BYTE.nearest(np.array(ROWS)), input_format=columns)
+    data = Examples.of(Dataset(BYTE.nearest(np.array(ROWS)), input_format=columns))
     if conjunctive:
         return pretrain(data, RBMSettings(hidden=(10,), seed=seed))
     settings = RBMSettings(

@@ -9,6 +9,7 @@ import pytest
 
 from support.digits import digits
 from tritbm import InputError
+from tritbm.encoding import Dataset
 from tritbm.learn.examples import Examples, Part
 from tritbm.learn.finetune.finetuning import finetune
 from tritbm.learn.finetune.settings import FinetuneSettings, WakeSleepSettings
@@ -18,7 +19,7 @@ from tritbm.learn.rbm.settings import RBMSettings
 from tritbm.learn.run import Run
 
 IMAGES, LABELS = (array[:300] for array in digits())
-DATA = Examples.split(IMAGES, LABELS, validation=0.2)
+DATA = Examples.of(Dataset(IMAGES, LABELS), 0.2)
 SETTINGS = RBMSettings(hidden=[12, 8], rule="pcd", epochs=3)
 
 
@@ -68,15 +69,15 @@ def test_a_resumed_run_repeats_no_finished_epoch_and_gives_the_same_file(epochs,
 def one_pixel_changed():
     images = IMAGES.copy()
     images[123, 45] ^= 1
-    return Examples.split(images, LABELS, validation=0.2)
+    return Examples.of(Dataset(images, LABELS), 0.2)
 
 
 @pytest.mark.parametrize(
     ("changes", "epochs_needed"),
     [
         ({"data": one_pixel_changed()}, 15),
-        ({"data": Examples.split(IMAGES, LABELS, validation=0.1)}, 15),
-        ({"data": Examples.split(IMAGES, LABELS[::-1], validation=0.2)}, 3),
+        ({"data": Examples.of(Dataset(IMAGES, LABELS), 0.1)}, 15),
+        ({"data": Examples.of(Dataset(IMAGES, LABELS[::-1]), 0.2)}, 3),
         ({"settings": replace(SETTINGS, seed=1)}, 15),
         ({"settings": replace(SETTINGS, weight_decay=0.01)}, 15),
         ({"settings": replace(SETTINGS, hidden=[12, 9])}, 12),

@@ -11,7 +11,6 @@ from tritbm.estimators.finetuned import Finetuned
 from tritbm.estimators.rbm import RBM
 from tritbm.learn.examples import Examples
 from tritbm.learn.finetune.detector import (
-    HELD_OUT,
     fit_detector,
     shortfall,
     warn_of_shortfall,
@@ -20,6 +19,7 @@ from tritbm.learn.finetune.detector import (
 from tritbm.learn.finetune.settings import FinetuneSettings
 from tritbm.learn.fit.settings import FitSettings
 from tritbm.learn.run import Run
+from tritbm.learn.validation import DETECTOR_SHARE
 from tritbm.network import Network
 
 
@@ -56,8 +56,7 @@ class AnomalyDetector(OutlierMixin, Finetuned):
     validation_fraction : the share of `X` that sets the threshold, and is never trained on.
     checkpoint : a file from which an interrupted `fit` resumes. It is deleted on success.
     verbose : whether to show progress on stderr.
-    out_of_range : "clip" clips floats to the range that the model takes. "error" scales training
-        data that is outside 0…1, and refuses such data later if the model has no scaling.
+    out_of_range : whether a model with no scaling should "clip" later data, or raise an "error".
     random_state : one seed gives one model.
 
     Attributes
@@ -76,7 +75,7 @@ class AnomalyDetector(OutlierMixin, Finetuned):
 
     false_alarm: float = 0.05
     ternary: bool = True
-    validation_fraction: float = HELD_OUT
+    validation_fraction: float = DETECTOR_SHARE
 
     _reserves_ends: ClassVar[bool] = True
 
@@ -91,7 +90,7 @@ class AnomalyDetector(OutlierMixin, Finetuned):
     def score_samples(self, X: Any) -> NDArray[np.float64]:
         """Minus each sample's squared error in bytes, (N,). Lower is more unusual."""
         network, samples = self._on_bytes(X)
-        return -network.anomaly_scores(samples).astype(np.float64)
+        return self._by_row(X, -network.anomaly_scores(samples).astype(np.float64))
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Negative for the samples that are flagged, (N,)."""
@@ -100,7 +99,7 @@ class AnomalyDetector(OutlierMixin, Finetuned):
     def predict(self, X: Any) -> NDArray[np.int64]:
         """−1 for an outlier and +1 for a normal sample, (N,)."""
         network, samples = self._on_bytes(X)
-        return network.predict(samples)
+        return self._by_row(X, network.predict(samples))
 
     def _default_rbm(self, seed: int) -> RBM:
         return RBM(128, random_state=seed)

@@ -41,8 +41,7 @@ class Autoencoder(NetworkTransformer, Finetuned):
     validation_fraction : the share of samples held out, and measured in `network_.curves`.
     checkpoint : a file from which an interrupted `fit` resumes. It is deleted on success.
     verbose : whether to show progress on stderr.
-    out_of_range : "clip" clips floats to the range that the model takes. "error" scales training
-        data that is outside 0…1, and refuses such data later if the model has no scaling.
+    out_of_range : whether a model with no scaling should "clip" later data, or raise an "error".
     random_state : one seed gives one model.
 
     Attributes

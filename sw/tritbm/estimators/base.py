@@ -1,9 +1,10 @@
 """What the estimators that train a network share: reading data, seeding, and saving."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +12,12 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tritbm.encoding import InputFormat, fit_inputs
+from tritbm.encoding import Dataset, ValueRange
 from tritbm.encoding.cells import is_frame
+from tritbm.encoding.ranges import UNIT_RANGE
 from tritbm.io.atomic import PathName
+from tritbm.io.data.options import DataOptions
+from tritbm.io.data.reading import read_readings
 from tritbm.learn.examples import Examples
 from tritbm.learn.run import Run
 from tritbm.network import Network
@@ -85,32 +89,33 @@ class NetworkEstimator(NetworkHolder, ABC):
     out_of_range: OutOfRange = "error"
     random_state: int | np.random.RandomState | None = 0
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Train on `X`. If labels `y` (N,) are used, a window takes that of its last row."""
-        X = self._checked(X, reset=True)
-        input_format, samples = self._fit_inputs(X)
-        if (window := input_format.window) and y is not None and len(y) == (rows := X.shape[0]):
-            y = np.asarray(y)[window.ends(rows)]
-        data = self._examples(samples, y, input_format)
+    # An RBM reads values in 0…1 as probabilities, so it keeps them as they are.
+    _kept_ranges: ClassVar[Sequence[ValueRange]] = (UNIT_RANGE,)
+    _reserves_ends: ClassVar[bool] = False
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Train on `X`. Each of the `groups` (N,), such as a person, is held out as a whole."""
+        return self._fit(X, labels=self._labels(y), groups=groups)
+
+    def _fit(self, X: Any, regress: bool = False, **by_row: Any) -> Self:
+        dataset = self._read(self._checked(X, reset=True), **by_row)
+        data = Examples.of(dataset, self.validation_fraction, regress)
         with Run(bool(self.verbose), self.checkpoint) as run:
-            self.network_ = self._train(data, run)
+            self.network_ = self._train(data.weighted(getattr(self, "class_weight", None)), run)
         return self
 
     @abstractmethod
     def _train(self, data: Examples, run: Run) -> Network: ...
 
-    def _fit_inputs(self, X: Any) -> tuple[InputFormat, Bytes]:
-        return fit_inputs(
-            X,
-            self.out_of_range,
-            window=self.window,
-            stride=self.stride,
-            fill=self.fill,
-            contrast=self.contrast,
-        )
+    def _read(self, X: Any, **by_row: Any) -> Dataset:
+        """`X` under a new encoding, with its labels, weights and groups."""
+        readings = read_readings(X, self._options(), **by_row)
+        counted = None if readings.weights is None else np.flatnonzero(readings.weights)
+        return readings.encode(counted, keep=self._kept_ranges, reserve_ends=self._reserves_ends)
 
-    def _examples(self, samples: Bytes, y: Any, input_format: InputFormat) -> Examples:
-        return Examples.split(samples, self._labels(y), input_format, self.validation_fraction)
+    def _options(self) -> DataOptions:
+        cutting = {name: getattr(self, name) for name in ("window", "stride", "fill", "contrast")}
+        return DataOptions(find_labels=False, **cutting)
 
     def _labels(self, y: Any) -> Any:
         return None

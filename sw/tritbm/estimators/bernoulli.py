@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
-from tritbm.encoding import InputFormat, fit_inputs
 from tritbm.encoding.cells import is_frame
 from tritbm.estimators.rbm import RBM
-from tritbm.samples import Bytes, Floats, OutOfRange
+from tritbm.samples import Floats, OutOfRange
 
 
 class BernoulliRBM(RBM):
@@ -86,10 +85,6 @@ class BernoulliRBM(RBM):
         types = set(X.dtypes) if is_frame(X) else {X.dtype}
         is_bits = types == {np.dtype(np.uint8)} and X.max(axis=None) <= 1
         return X.astype(np.float32) if is_bits else X
-
-    def _fit_inputs(self, X: Any) -> tuple[InputFormat, Bytes]:
-        # Clipping suits new data that overshoots a little, but would ruin unscaled training data.
-        return fit_inputs(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils import Tags, column_or_1d
+from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from tritbm.errors import InputError
@@ -54,8 +54,7 @@ class DBNClassifier(ClassifierMixin, Supervised):
     validation_fraction : the share of samples held out, and measured in `network_.curves`.
     checkpoint : a file from which an interrupted `fit` resumes. It is deleted on success.
     verbose : whether to show progress on stderr.
-    out_of_range : "clip" clips floats to the range that the model takes. "error" scales training
-        data that is outside 0…1, and refuses such data later if the model has no scaling.
+    out_of_range : whether a model with no scaling should "clip" later data, or raise an "error".
     random_state : one seed gives one model.
 
     Attributes
@@ -74,14 +73,17 @@ class DBNClassifier(ClassifierMixin, Supervised):
 
     class_weight: ClassWeight = None
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Train on `X` and its labels `y` (N,), each of which counts as `sample_weight` says."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:  # type: ignore[override]
+        """Train on `X` and its labels `y` (N,), each of which counts as `sample_weight` says.
+
+        Each of the `groups` (N,), such as a person, is held out as a whole.
+        """
         if y is None:
             raise InputError("a classifier requires y to be passed, but the target y is None.")
         labels = column_or_1d(as_labels(y, self.unlabelled), warn=True)
         present = given_labels(labels)
         check_classification_targets(present)
-        self._fit(X, labels, sample_weight, regress=False)
+        self._fit(X, labels=labels, weights=sample_weight, groups=groups)
         self.classes_ = np.array(self.network_.classes, present.dtype)
         return self
 
@@ -101,11 +103,5 @@ class DBNClassifier(ClassifierMixin, Supervised):
     def _logits(self, X: Any) -> NDArray[Any]:
         network, samples = self._on_bytes(X)
         if isinstance(network, TernaryNetwork):
-            return network.output_values(network.transform_fixed(samples))
-        return network.transform(samples)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        # Clipping throws away most of the standardised data that scikit-learn scores on.
-        tags.classifier_tags.poor_score = self.out_of_range == "clip"
-        return tags
+            return self._by_row(X, network.output_values(network.transform_fixed(samples)))
+        return self._by_row(X, network.transform(samples))

@@ -1,29 +1,31 @@
 """What the estimators that pre-train and then back-propagate share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tritbm.encoding import Curves, InputFormat, Window, fit_inputs
-from tritbm.encoding.readings import one_each
+from tritbm.encoding import Curves, Dataset, ValueRange, Window
 from tritbm.errors import InputError, parameter
 from tritbm.estimators.base import NetworkEstimator
 from tritbm.estimators.pretrainer import Pretrainer
 from tritbm.estimators.rbm import RBM
+from tritbm.io.data.options import DataOptions
+from tritbm.io.data.reading import read_data
 from tritbm.labels import check_label_count, comparable
 from tritbm.learn.backprop.distortion import Distortion
 from tritbm.learn.defaults import or_default
 from tritbm.learn.examples import Examples
 from tritbm.learn.finetune.finetuning import finetune
 from tritbm.learn.finetune.settings import FinetuneSettings
+from tritbm.learn.finetune.starts import check_trainable
 from tritbm.learn.fit.result import say_use
 from tritbm.learn.fit.search import search
 from tritbm.learn.fit.settings import FitSettings
 from tritbm.learn.run import Run
 from tritbm.network import Network
-from tritbm.samples import Bytes
 from tritbm.unlabelled import Mark, as_labels, given_labels, refuse_doubtful_marks
 
 
@@ -45,14 +47,17 @@ class Finetuned(NetworkEstimator):
     shift: int = 0
     warp: float = 0.0
 
-    _reserves_ends: ClassVar[bool] = False
+    _kept_ranges: ClassVar[Sequence[ValueRange]] = ()
 
-    def _fit_inputs(self, X: Any) -> tuple[InputFormat, Bytes]:
+    def _options(self) -> DataOptions:
+        contrast = or_default(self.contrast, getattr(self.rbm, "contrast", None))
+        return replace(super()._options(), contrast=contrast)
+
+    def _read(self, X: Any, **by_row: Any) -> Dataset:
         if not isinstance(self.rbm, Network):
-            cutting = {"window": self.window, "stride": self.stride, "fill": self.fill}
-            cutting["contrast"] = or_default(self.contrast, getattr(self.rbm, "contrast", None))
-            return fit_inputs(X, self.out_of_range, reserve_ends=self._reserves_ends, **cutting)  # type: ignore[arg-type]
-        own = self.rbm.input_format.named_by(X, self.rbm.inputs)
+            return super()._read(X, **by_row)
+        check_trainable(self.rbm)
+        own = self.rbm.input_format
         if Window.of(self.window, self.stride) not in (None, own.window):
             raise InputError(
                 f"a trained network has its own windows. Leave out {parameter('window')}."
@@ -62,7 +67,15 @@ class Finetuned(NetworkEstimator):
                 f"a trained network reads images in its own way. Leave out {parameter('contrast')}."
             )
         own = own.reserving_ends() if self._reserves_ends else own
-        return own, own.to_samples(X, self.rbm.inputs, self.out_of_range)
+        reader = replace(self.rbm, input_format=own, threshold=None)
+        return read_data(X, reader, DataOptions(find_labels=False), **by_row)
+
+    def _by_row(self, X: Any, answers: NDArray[Any]) -> NDArray[Any]:
+        """Scorers need an answer for each row of a recording, so each takes the latest window's."""
+        window = self._network.input_format.window
+        if window is None or isinstance(X, list) or len(answers) != window.count(len(X)):
+            return answers
+        return answers[((np.arange(len(X)) - window.length + 1) // window.stride).clip(min=0)]
 
     def _train(self, data: Examples, run: Run) -> Network:
         settings = FinetuneSettings.read_from(self, seed=self._seed())
@@ -112,30 +125,18 @@ class Supervised(Finetuned):
 
     unlabelled: Mark = None
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, regress: bool) -> Self:
-        """`y` has had the mark for `unlabelled` samples taken out."""
+    def _fit(self, X: Any, regress: bool = False, **by_row: Any) -> Self:
+        """The labels have had the mark for `unlabelled` samples taken out."""
         if self.unlabelled is None:
-            refuse_doubtful_marks(y, regress, getattr(self.rbm, "classes", None))
-        X = self._checked(X, reset=True)
-        input_format, samples = self._fit_inputs(X)
-        labels, weights = (_by_sample(a, X, input_format) for a in (y, sample_weight))
-        data = Examples.split(
-            samples,
-            labels,
-            input_format,
-            self.validation_fraction,
-            weights=weights,
-            regress=regress,
-        )
-        with Run(bool(self.verbose), self.checkpoint) as run:
-            self.network_ = self._train(data.weighted(getattr(self, "class_weight", None)), run)
-        return self
+            refuse_doubtful_marks(by_row["labels"], regress, getattr(self.rbm, "classes", None))
+        return super()._fit(X, regress, **by_row)
 
     def _scored(self, metric: Callable[..., Any], X: Any, y: Any, sample_weight: Any) -> float:
         """One of scikit-learn's metrics, over the samples that have a label."""
-        network, predicted = self._network, self.predict(X)
+        network, samples = self._on_bytes(X)
+        predicted = network.predict(samples)
         labels, weights = (
-            _by_sample(by_row, X, network.input_format)
+            self._network.input_format.by_sample(by_row, len(samples))
             for by_row in (as_labels(y, self.unlabelled), sample_weight)
         )
         check_label_count(len(labels), len(predicted))
@@ -144,10 +145,3 @@ class Supervised(Finetuned):
             labels = given_labels(np.ma.masked_array(labels, ~rows) if labels.ndim == 1 else labels)
             weights = None if weights is None else np.asarray(weights)[rows]
         return float(metric(labels, predicted[rows], sample_weight=weights))
-
-
-def _by_sample(by_row: Any, X: Any, input_format: InputFormat) -> Any:
-    """A window takes the label and the weight of its last row."""
-    if by_row is None or input_format.window is None:
-        return by_row
-    return one_each(np.asarray(by_row), "labels", len(X))[input_format.window.ends(len(X))]

@@ -70,8 +70,7 @@ class RBM(Pretrainer):
         recording, it is the end.
     checkpoint : a file from which an interrupted `fit` resumes. It is deleted on success.
     verbose : whether to show progress on stderr.
-    out_of_range : "clip" clips floats to the range that the model takes. "error" scales training
-        data that is outside 0…1, and refuses such data later if the model has no scaling.
+    out_of_range : whether a model with no scaling should "clip" later data, or raise an "error".
     random_state : one seed gives one model.
 
     Attributes
@@ -130,7 +129,8 @@ class RBM(Pretrainer):
             network = self.network_
             samples, input_format = self._on_bytes(X)[1], network.input_format
         else:
-            input_format, samples = self._fit_inputs(self._checked(X, reset=True))
+            data = self._read(self._checked(X, reset=True))
+            samples, input_format = data.samples, data.input_format
         settings = replace(self._settings(self._units), seed=0)
         online = getattr(self, "_online", None)
         if online is None or online.settings != settings:

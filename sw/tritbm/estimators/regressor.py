@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils import Tags, check_array
+from sklearn.utils import check_array
 
 from tritbm.errors import InputError
 from tritbm.estimators.finetuned import Supervised
@@ -47,8 +47,7 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, Supervised):
     validation_fraction : the share of samples held out, and measured in `network_.curves`.
     checkpoint : a file from which an interrupted `fit` resumes. It is deleted on success.
     verbose : whether to show progress on stderr.
-    out_of_range : "clip" clips floats to the range that the model takes. "error" scales training
-        data that is outside 0…1, and refuses such data later if the model has no scaling.
+    out_of_range : whether a model with no scaling should "clip" later data, or raise an "error".
     random_state : one seed gives one model.
 
     Attributes
@@ -64,8 +63,11 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, Supervised):
     True
     """
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Train on `X` and its targets `y`, (N,) or (N, T), weighted by `sample_weight` (N,)."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:  # type: ignore[override]
+        """Train on `X` and its targets `y`, (N,) or (N, T), weighted by `sample_weight` (N,).
+
+        Each of the `groups` (N,), such as a person, is held out as a whole.
+        """
         if y is None:
             raise InputError("a regressor requires y to be passed, but the target y is None.")
         labels = as_labels(y, self.unlabelled)
@@ -74,12 +76,12 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, Supervised):
         )
         targets = np.full(labels.shape, np.nan)
         targets[has_label(labels)] = present
-        return self._fit(X, targets, sample_weight, regress=True)
+        return self._fit(X, regress=True, labels=targets, weights=sample_weight, groups=groups)
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Each sample's number (N,), or its numbers (N, T) if there are several targets."""
         network, samples = self._on_bytes(X)
-        return network.predict(samples)
+        return self._by_row(X, network.predict(samples))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² on `X`, over the rows that have a target in `y`."""
@@ -87,9 +89,3 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, Supervised):
 
     def _chooses_network(self, data: Examples) -> bool:
         return True
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        # Clipping throws away most of the standardised data that scikit-learn scores on.
-        tags.regressor_tags.poor_score = self.out_of_range == "clip"
-        return tags

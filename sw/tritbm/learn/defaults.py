@@ -37,3 +37,8 @@ def is_yes_no(training: Part) -> bool:
     samples = training.samples
     parts = (samples[rows] for rows in row_chunks(*samples.shape))
     return all(np.all((part == 0) | (part == BYTE.top)) for part in parts)
+
+
+def is_truth_table(training: Part) -> bool:
+    """Whether it has yes/no inputs, and rows enough for most of their patterns."""
+    return 2 ** training.samples.shape[1] <= 2 * len(training) and is_yes_no(training)

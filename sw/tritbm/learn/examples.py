@@ -8,11 +8,11 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.encoding import InputFormat
+from tritbm.encoding import Dataset, InputFormat
 from tritbm.errors import InputError, parameter
 from tritbm.labels import as_targets, class_indices
-from tritbm.learn.holding_out import Indices, apart, hold_out
 from tritbm.learn.units import Float32
+from tritbm.splitting import Indices, Split, Splitter, apart
 from tritbm.unlabelled import as_labels, given_labels, has_label
 
 ClassWeight = Literal["balanced"] | Mapping[Any, float] | None
@@ -29,20 +29,26 @@ class Part:
     samples : bytes (N, I), or floats for an imported network that has no encoding yet.
     targets : each sample's class index (N,), or a regressor's numbers (N, T), if there are labels.
     weights : how much each sample counts (N,), if they differ.
-    places : each sample's index (N,) among all the samples, if only some of those have labels.
+    places, groups : each sample's place in the data, and the number of its group (N,), if known.
     """
 
     samples: NDArray[Any]
     targets: NDArray[Any] | None = None
     weights: Float32 | None = None
     places: Indices | None = None
+    groups: Indices | None = None
 
     def __len__(self) -> int:
         return len(self.samples)
 
     def take(self, rows: Indices) -> "Part":
-        others: tuple[Any, ...] = self.targets, self.weights, self.places
-        return Part(self.samples[rows], *(None if a is None else a[rows] for a in others))
+        arrays: Any = (None if a is None else a[rows] for a in vars(self).values())
+        return Part(*arrays)
+
+    def find(self, part: "Part") -> Indices:
+        """The indices of the samples that `part` took from these."""
+        assert self.places is not None and part.places is not None
+        return np.searchsorted(self.places, part.places)
 
     def batches(self, size: int, rng: np.random.Generator) -> Iterator["Part"]:
         """Every sample once, shuffled. Sizes are evened out, so no step rests on a few samples."""
@@ -63,10 +69,11 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """What a network learns from, and what it is checked on. Make one with `split`.
+    """What a network learns from, and what it is checked on. Make one with `of`.
 
     A classifier's has `classes`, and a regressor's has the names of its `targets`. If only some
-    samples have labels, those make the two parts, and the rest are `without_labels`.
+    samples have labels, those make the two parts, and the rest are `without_labels`. The
+    share `held_out` of the data is never trained on.
     """
 
     training: Part
@@ -75,75 +82,66 @@ class Examples:
     input_format: InputFormat = field(default_factory=InputFormat)
     targets: tuple[str, ...] | None = None
     without_labels: Part | None = None
+    group_names: Sequence[str] = ()
+    held_out: float = 0.0
 
     @classmethod
-    def split(
-        cls,
-        samples: NDArray[Any],
-        labels: Any = None,
-        input_format: InputFormat | None = None,
-        validation: float = 0.0,
-        *,
-        weights: Any = None,
-        regress: bool = False,
-    ) -> Self:
-        """Check `samples` (N, I), `labels` and `weights`, and hold out the fraction `validation`.
+    def of(cls, data: Dataset, validation: float = 0.0, regress: bool = False) -> Self:
+        """Check `data`, leave out what has no weight, and hold out the fraction `validation`.
 
-        The labels are classes (N,) or, with `regress`, numbers (N,) or (N, T). Some may be missing.
+        Its labels are classes (N,) or, with `regress`, numbers (N,) or (N, T). Some may be missing.
         """
-        _check_samples(samples)
-        if labels is not None:
-            _check_count(as_labels(labels), len(samples), "label", flat=not regress)
-            if not has_label(labels).all():
-                some = cls._partly_labelled(samples, labels, input_format, weights, regress)
-                return some.divided(*some.hold_out(validation)) if validation else some
-        input_format = input_format or InputFormat()
+        _check_samples(data.samples)
+        (whole, rest, labels), input_format = _parts(data, regress), data.input_format
         classes = names = None
-        targets: NDArray[Any] | None = None
         if labels is not None and regress:
-            targets = _numbers(labels, len(samples))
-            names = _target_names(targets.shape[1], input_format)
+            whole = replace(whole, targets=as_targets(labels).reshape(len(whole), -1))
+            names = _target_names(labels[0].size, input_format)
         elif labels is not None:
-            classes, targets = index_classes(labels, len(samples))
-        whole = Part(samples, targets, _weights(weights, len(samples)))
-        examples = cls(whole, None, classes, input_format, names)
-        if validation == 0:
-            return examples
-        return examples.divided(*hold_out(len(samples), validation, input_format.window))
+            classes, targets = _index_classes(labels)
+            whole = replace(whole, targets=targets)
+        examples = cls(whole, None, classes, input_format, names, rest, _group_names(data))
+        return examples.divided(examples.splitter.split(validation)) if validation else examples
 
-    @classmethod
-    def _partly_labelled(
-        cls,
-        samples: NDArray[Any],
-        labels: Any,
-        input_format: InputFormat | None,
-        weights: Any,
-        regress: bool,
-    ) -> Self:
-        present = has_label(labels)
-        places, others = np.flatnonzero(present), np.flatnonzero(~present)
-        if weights is not None:
-            _check_count(np.asarray(weights), len(samples), "weight")
-            weights = np.asarray(weights)[places]
-        found = given_labels(labels)
-        some = cls.split(samples[places], found, input_format, weights=weights, regress=regress)
-        rest = Part(samples[others], places=others)
-        return replace(some, training=replace(some.training, places=places), without_labels=rest)
+    def alike(self, data: Dataset) -> Self:
+        """Other `data`, which is encoded as these are, with the same classes or targets."""
+        if self.labelled and data.labels is None:
+            raise InputError(
+                f"{parameter('validation_data')} has no labels. Give it a label column, as the "
+                f"training data has, or give {parameter('validation_labels')}."
+            )
+        part, _, labels = _parts(data if self.labelled else replace(data, labels=None), True)
+        if labels is not None and self.classes:
+            part = replace(part, targets=(targets := class_indices(labels, self.classes)))
+            if targets.min() < 0:
+                raise InputError(
+                    f"{parameter('validation_data')} has the label '{labels[targets.argmin()]}', "
+                    "but the training data has none such. Add some to that, or drop these."
+                )
+        elif labels is not None:
+            part = replace(part, targets=as_targets(labels).reshape(len(part), -1))
+        names = _group_names(data)
+        return type(self)(part, None, self.classes, self.input_format, self.targets, None, names)
 
-    def hold_out(self, share: float, fold: int = 0) -> tuple[Indices, Indices]:
-        """Indices for `divided`, with the `share` of each class."""
-        rows, window = self.training, self.input_format.window
-        classes = rows.targets if self.classes else None
-        return hold_out(len(rows), share, window, classes, fold, rows.places)
+    @cached_property
+    def splitter(self) -> Splitter:
+        """Of the training part."""
+        part, window = self.training, self.input_format.window
+        classes, targets = (part.targets, None) if self.classes else (None, part.targets)
+        overlap = window.overlap if window else 0
+        return Splitter(part.samples, classes, part.groups, part.places, overlap, targets)
 
-    def divided(self, training: Indices, validation: Indices) -> Self:
+    def divided(self, split: Split) -> Self:
         """Two new parts, taken from the present training part."""
-        unseen, rest = self.training.take(validation), self.without_labels
-        if rest and (window := self.input_format.window):
+        (seen, unseen), rest = map(self.training.take, split), self.without_labels
+        if rest:
             assert rest.places is not None and unseen.places is not None
-            rest = rest.take(apart(rest.places, unseen.places, window))
-        seen = self.training.take(training)
-        return replace(self, training=seen, validation=unseen, without_labels=rest)
+            is_free = apart(rest.places, unseen.places, self.splitter.overlap)
+            if self.splitter.by_group:
+                is_free &= ~np.isin(np.asarray(rest.groups), np.asarray(unseen.groups))
+            rest = rest.take(np.flatnonzero(is_free))
+        share = len(unseen) / (len(self.training) + len(self.without_labels or ()))
+        return replace(self, training=seen, validation=unseen, without_labels=rest, held_out=share)
 
     def with_samples(
         self, convert: Callable[[NDArray[Any]], Any], input_format: InputFormat
@@ -176,15 +174,6 @@ class Examples:
         return self.training.targets is not None
 
     @property
-    def count(self) -> int:
-        return sum(len(part) for part in self.parts.values()) + len(self.without_labels or ())
-
-    @property
-    def held_out(self) -> float:
-        """The share of the samples that is never trained on."""
-        return len(self.validation or ()) / self.count
-
-    @property
     def parts(self) -> dict[str, Part]:
         """The training part, and the validation part if there is one, by name."""
         held_out = {} if self.validation is None else {"validation": self.validation}
@@ -205,7 +194,28 @@ class Examples:
 
     def unlabelled(self) -> "Examples":
         validation = None if self.validation is None else Part(self.validation.samples)
-        return Examples(self.all_inputs, validation, None, self.input_format)
+        return Examples(
+            self.all_inputs, validation, None, self.input_format, held_out=self.held_out
+        )
+
+
+def _parts(data: Dataset, regress: bool) -> tuple[Part, Part | None, NDArray[Any] | None]:
+    """The samples that have weight, with labels and without, and the labels of the former."""
+    count, labels = len(data.samples), None if data.labels is None else as_labels(data.labels)
+    places = np.arange(count) if data.places is None else data.places
+    groups = None if data.groups is None else np.unique(data.groups.astype(str), False, True)[1]
+    whole = Part(data.samples, None, _weights(data.weights, count), places, groups)
+    counts = np.ones(count, bool) if whole.weights is None else whole.weights > 0
+    rest = None
+    if labels is not None:
+        _check_count(labels, count, "label", flat=not regress)
+        rest = whole.take(np.flatnonzero(counts & ~has_label(labels)))
+        labels, counts = given_labels(labels[counts]), counts & has_label(labels)
+    return whole if counts.all() else whole.take(np.flatnonzero(counts)), rest or None, labels
+
+
+def _group_names(data: Dataset) -> Sequence[str]:
+    return () if data.groups is None else np.unique(data.groups.astype(str)).tolist()
 
 
 def _check_samples(samples: NDArray[Any]) -> None:
@@ -228,10 +238,8 @@ def _check_count(values: NDArray[Any], count: int, name: str, flat: bool = True)
         )
 
 
-def index_classes(labels: Any, count: int) -> tuple[tuple[Any, ...], Indices]:
-    """The sorted classes, and each of the `count` labels' index among them."""
-    values = np.asarray(labels)
-    _check_count(values, count, "label")
+def _index_classes(values: NDArray[Any]) -> tuple[tuple[Any, ...], Indices]:
+    """The sorted classes, and each label's index among them."""
     if values.dtype.kind == "f" and not (np.isfinite(values) & (values == np.rint(values))).all():
         raise InputError("the labels include infinity or fractions. Give whole numbers or names.")
     try:
@@ -243,10 +251,6 @@ def index_classes(labels: Any, count: int) -> tuple[tuple[Any, ...], Indices]:
     if len(classes) == 1:
         raise InputError(f"the labels name only 1 class, {classes[0]}. Give two or more.")
     return tuple(classes.tolist()), targets
-
-
-def _numbers(labels: Any, count: int) -> NDArray[np.float64]:
-    return as_targets(labels).reshape(count, -1)
 
 
 def _target_names(count: int, input_format: InputFormat) -> tuple[str, ...]:
@@ -265,7 +269,7 @@ def _weights(weights: Any, count: int) -> Float32 | None:
         raise InputError("each sample's weight must be a finite number of 0 or more.")
     if not values.any():
         raise InputError("the samples' weights are all zero, so there is nothing to train on.")
-    return np.asarray(values.ravel() / values.mean(), np.float32)
+    return np.asarray(values.ravel() / values[values > 0].mean(), np.float32)
 
 
 def _class_factors(class_weight: ClassWeight, classes: Sequence[Any], part: Part) -> NDArray[Any]:

@@ -6,17 +6,14 @@ from typing import get_args
 
 from tritbm.errors import InputError
 from tritbm.learn.examples import Examples
-from tritbm.learn.finetune.detector import (
-    HELD_OUT,
-    describe_alarm,
-    fit_detector,
-    refuse_shortfall,
-)
+from tritbm.learn.finetune.detector import describe_alarm, fit_detector, refuse_shortfall
 from tritbm.learn.finetune.finetuning import finetune
 from tritbm.learn.finetune.settings import FinetuneSettings, WakeSleepSettings
+from tritbm.learn.finetune.starts import check_trainable
 from tritbm.learn.finetune.wakesleep import wake_sleep
 from tritbm.learn.purpose import Purpose, choose_purpose
 from tritbm.learn.run import Run
+from tritbm.learn.validation import DETECTOR_SHARE
 from tritbm.network import Network, TernaryNetwork
 from tritbm.network.threshold import FALSE_ALARM
 from tritbm.summaries import TASK_NAMES
@@ -29,7 +26,7 @@ from tritbm_cli.arguments import (
 from tritbm_cli.loading import add_data_options, load_data
 from tritbm_cli.models import add_model_argument, load_model
 from tritbm_cli.outcome import Outcome, note
-from tritbm_cli.training import add_run_options, resumable_run, summarise
+from tritbm_cli.training import add_run_options, resumable_run, summarise, validation_of
 from tritbm_cli.tuning import add_class_weight, add_distortion_options, add_width_options
 
 _BACKPROP_ONLY = (
@@ -41,7 +38,8 @@ _BACKPROP_ONLY = (
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_model_argument(parser)
-    add_run_options(parser)
+    add = add_run_options(parser, "more for less data", "none").add_argument
+    add("--batch-size", type=positive_int, metavar="N", help="default: 100")
 
     group = parser.add_argument_group("the result (with no labels, an autoencoder)")
     add = group.add_argument
@@ -75,13 +73,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_distortion_options(group)
     add("-k", "--k", type=positive_int, metavar="N", help="wake-sleep's Gibbs steps (default: 1)")
-    add_data_options(parser, labels=True, weights=True)
+    add_data_options(parser, labels=True, weights=True, groups=True)
 
 
 def run(args: Namespace) -> Outcome:
     _check_flags(args)
     with resumable_run(args) as training:
-        start = load_model(args)
+        check_trainable(start := load_model(args))
         data = _load(args, start)
         network = _train(start, data, args, training)
         network.save(args.output)
@@ -132,19 +130,14 @@ def _load(args: Namespace, network: Network) -> Examples:
         reserving = network.input_format.reserving_ends()
         network = replace(network, input_format=reserving, threshold=None)
     dataset = load_data(args, args.data, network)
-    labels = dataset.labels if args.find_labels else None
+    dataset = dataset if args.find_labels else replace(dataset, labels=None)
+    labels, weights = dataset.labels, dataset.weights
+    if labels is not None and weights is not None and weights.any():
+        labels = labels[weights > 0]
     task = choose_purpose(labels, args.task, args.false_alarm, note, network, args.unlabelled)
-    share = args.validation
-    if share is None:
-        share = network.held_out or HELD_OUT if detects else 0
-    data = Examples.split(
-        dataset.samples,
-        labels,
-        dataset.input_format,
-        share,
-        weights=dataset.weights,
-        regress=task == "regress",
-    )
+    if detects and args.validation is None and args.validation_data is None:
+        args.validation = network.held_out or DETECTOR_SHARE
+    data = validation_of(args).examples(dataset, note, regress=task == "regress")
     if detects:
         refuse_shortfall(data, args.false_alarm)
     return data.weighted(args.class_weight)

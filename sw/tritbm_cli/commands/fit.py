@@ -1,7 +1,6 @@
 """`tritbm fit`."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import get_args
 
 from tritbm.errors import InputError
@@ -12,7 +11,7 @@ from tritbm.learn.rbm.settings import STACKABLE
 from tritbm_cli.arguments import non_negative_int, percentage, positive_int
 from tritbm_cli.loading import add_data_options, load_readings
 from tritbm_cli.outcome import Outcome
-from tritbm_cli.training import resumable_run
+from tritbm_cli.training import add_run_options, resumable_run, validation_of
 from tritbm_cli.tuning import (
     add_class_weight,
     add_distortion_options,
@@ -22,8 +21,10 @@ from tritbm_cli.tuning import (
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, metavar="DATA", help="a table, an array or images")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL")
+    group = add_run_options(parser, "until it stops improving", "about 10%%; 20%% for a detector")
+    add = group.add_argument
+    add("--pretrain-epochs", type=non_negative_int, metavar="N", help="as RBMs; 0 for none")
+    add_distortion_options(group)
 
     group = parser.add_argument_group("the purpose")
     add = group.add_argument
@@ -53,26 +54,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = group.add_mutually_exclusive_group().add_argument
     add("--board", metavar="BOARD", help="a name or a .toml file, for --wired")
     add("--luts", type=positive_int, metavar="N", help="the most for the core; implies --wired")
-
-    group = parser.add_argument_group("the run")
-    add = group.add_argument
-    add("--epochs", type=non_negative_int, metavar="N", help="default: until it stops improving")
-    add("--pretrain-epochs", type=non_negative_int, metavar="N", help="as RBMs; 0 for none")
-    add_distortion_options(group)
-    add("--seed", type=non_negative_int, metavar="N", help="one seed, one model (default: 0)")
-    add(
-        "--validation",
-        type=percentage,
-        metavar="SHARE",
-        help="the share to hold out and report on (default: about 10%%; 20%% for a detector)",
-    )
-    add(
-        "--checkpoint",
-        type=Path,
-        metavar="FILE",
-        help="where an interrupted run resumes from (default: the output's name + .checkpoint)",
-    )
-    add_data_options(parser, labels=True, training=True, weights=True)
+    add_data_options(parser, labels=True, training=True, weights=True, groups=True)
 
 
 def run(args: Namespace) -> Outcome:
@@ -86,7 +68,7 @@ def run(args: Namespace) -> Outcome:
     settings = FitSettings.read_from(args)
     with resumable_run(args) as training:
         readings = load_readings(args, args.data)
-        purpose = args.task, args.class_weight, args.false_alarm, args.validation
-        result = fit_readings(readings, settings, training, *purpose, args.unlabelled)
+        purpose = args.task, args.class_weight, args.false_alarm
+        result = fit_readings(readings, settings, training, validation_of(args), *purpose)
         result.save(args.output)
     return Outcome({"output": args.output} | result.to_json(), f"{result}\nWrote {args.output}.")

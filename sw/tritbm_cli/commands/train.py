@@ -1,6 +1,7 @@
 """`tritbm train`."""
 
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from dataclasses import replace
 from typing import get_args
 
 from tritbm.errors import InputError
@@ -11,14 +12,15 @@ from tritbm.learn.rbm.settings import STACKABLE, LearningRule, RBMSettings
 from tritbm_cli.arguments import non_negative_float, percentage, positive_float, positive_int
 from tritbm_cli.loading import add_data_options, load_training_data
 from tritbm_cli.outcome import Outcome, note
-from tritbm_cli.training import add_run_options, resumable_run, summarise
+from tritbm_cli.training import add_run_options, resumable_run, summarise, validation_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_run_options(parser)
+    add = add_run_options(parser, "more for less data", "none").add_argument
+    add("--batch-size", type=positive_int, metavar="N", help="default: 100")
     _add_model_options(parser)
     _add_learning_options(parser)
-    add_data_options(parser, labels=True, training=True)
+    add_data_options(parser, labels=True, training=True, groups=True)
 
 
 def _add_model_options(parser: ArgumentParser) -> None:
@@ -95,5 +97,6 @@ def _load(args: Namespace) -> Examples:
         raise InputError("--joint needs labels. Give --labels FILE or --label-column NAME.")
     if args.labels and not args.joint:
         note("An RBM learns without labels. To use them, add --joint or run `tritbm finetune`.")
-    labels = dataset.labels if args.joint else None
-    return Examples.split(dataset.samples, labels, dataset.input_format, args.validation or 0)
+    return validation_of(args).examples(
+        dataset if args.joint else replace(dataset, labels=None), note
+    )

@@ -5,7 +5,7 @@ import tritbm
 from support.digits import digits
 from support.models import random_rbms
 from tritbm import FloatNetwork, InputError, TernaryNetwork
-from tritbm.encoding import ImageSize, InputFormat
+from tritbm.encoding import Dataset, ImageSize, InputFormat
 from tritbm.layers import FloatLayer
 from tritbm.learn.backprop.distortion import Distortion
 from tritbm.learn.examples import Examples
@@ -17,7 +17,7 @@ from tritbm.learn.rbm.pretraining import pretrain
 from tritbm.learn.rbm.settings import RBMSettings
 
 IMAGES, LABELS = digits()
-LABELLED = Examples.split(IMAGES, LABELS, validation=0.2)
+LABELLED = Examples.of(Dataset(IMAGES, LABELS), 0.2)
 DATA = LABELLED.unlabelled()
 UNSEEN = DATA.validation.samples
 
@@ -87,7 +87,7 @@ def test_a_pruned_model_can_be_fine_tuned_and_remembers_its_units(rbm):
 
 def test_the_defaults_classify_the_four_rows_of_xor():
     rows = np.array([[0, 0], [0, 255], [255, 0], [255, 255]], np.uint8)
-    data = Examples.split(rows, [0, 1, 1, 0])
+    data = Examples.of(Dataset(rows, [0, 1, 1, 0]))
     start = pretrain(data.unlabelled(), RBMSettings(epochs=300))
     assert finetune(start, data, FinetuneSettings(ternary=True)).predict(rows).tolist() == [
         0,
@@ -101,7 +101,7 @@ def test_a_classifier_keeps_its_top_layer_for_the_same_classes_only(rbm):
     first = finetune(rbm, LABELLED, FinetuneSettings(epochs=3))
     same = finetune(first, LABELLED, FinetuneSettings(epochs=0))
     assert np.array_equal(same.layers[1].weights, first.layers[1].weights)
-    parity = Examples.split(IMAGES, np.where(LABELS % 2, "odd", "even"))
+    parity = Examples.of(Dataset(IMAGES, np.where(LABELS % 2, "odd", "even")))
     other = finetune(first, parity, FinetuneSettings(epochs=0))
     assert (other.shape, other.classes) == ("64-48-2", ("even", "odd"))
 
@@ -118,7 +118,7 @@ def test_wake_sleep_unties_a_stack_and_lowers_its_error(stack):
 def test_a_shift_moves_a_whole_image_by_whole_pixels_in_every_direction():
     image = np.zeros((5, 7), np.uint8)
     image[2, 2:4] = 255, 51
-    data = Examples.split(image.reshape(1, -1), None, InputFormat(image_size=ImageSize(7, 5)))
+    data = Examples.of(Dataset(image.reshape(1, -1), None, InputFormat(image_size=ImageSize(7, 5))))
     shifted = Distortion.of(data, shift=1, warp=0).apply(
         np.tile(image.ravel(), (200, 1)), np.random.default_rng(0)
     )
@@ -160,7 +160,7 @@ def test_diverging_fine_tuning_stops_with_its_cause(rbm, ternary):
 def test_what_cannot_be_fine_tuned_is_refused_before_any_epoch(rbm, encoder):
     forever = 10**9
     classifier = finetune(rbm, LABELLED, FinetuneSettings(epochs=0))
-    table = Examples.split(IMAGES[:, :60])
+    table = Examples.of(Dataset(IMAGES[:, :60]))
     for network, data, settings, message in [
         (rbm, table, {}, "60 values a sample, but the model takes 64"),
         (random_rbms(60, 4), table, {"shift": 1}, "no known height and width"),

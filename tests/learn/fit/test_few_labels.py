@@ -56,7 +56,7 @@ def test_a_model_that_was_not_pretrained_says_so_and_a_rare_class_is_still_learn
 def test_no_window_that_is_pretrained_on_shares_a_row_with_a_held_out_one(pretrained):
     ramp = np.arange(250, dtype=np.uint8)
     wear = np.where(ramp % 10, np.nan, ramp / 7)
-    result = tritbm.fit(ramp, wear, window=6, pretrain_epochs=1, **BRIEF)
+    result = tritbm.fit(ramp, wear, window=6, pretrain_epochs=1, validation_fraction=0.2, **BRIEF)
     last_rows = result.held_out + 5
     assert last_rows.tolist() == [200, 210, 220, 230, 240]
     # The labelled windows are ten rows apart, so none of them is lost to an overlap.

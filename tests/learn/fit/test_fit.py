@@ -67,7 +67,7 @@ def test_a_candidate_stops_at_its_first_worse_round_and_the_best_round_is_kept(m
             return self.name, trained.count(self.name)
 
     monkeypatch.setattr(search, "Trial", Scripted)
-    assert search._race([None], losses, [1, 3, 9], None, None) == ("late", 2, ("late", 2))
+    assert search._race([None], losses, [1, 3, 9], None, None) == ("late", 2, [("late", 2)])
     assert [trained.count(name) for name in losses] == [2, 3, 2]
 
 
@@ -187,7 +187,6 @@ def test_the_command_prints_and_saves_what_python_gives(cli):
         ({"labels": [0, 1] * 25, "trits": [1, 2]}, "one for each"),
         ({"false_alarm": 0.01}, "needs 99 held-out samples"),
         ({"steps": 4}, "a detector"),
-        ({"label_column": "state"}, "With an array"),
         ({"labels": ["a", None] * 25}, "only 1 class"),
         ({"labels": [np.nan] * 50}, "none of the 50 samples has a label"),
         ({"bits": 9}, "1 to 8 bits"),

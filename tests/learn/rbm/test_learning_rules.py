@@ -8,6 +8,7 @@ from scipy.linalg import subspace_angles
 from scipy.special import expit, logsumexp, softmax
 from scipy.stats import entropy
 
+from tritbm.encoding import Dataset
 from tritbm.layers.units import VISIBLE_KINDS, unit_kind
 from tritbm.learn.examples import Examples
 from tritbm.learn.machine import Gibbs, Machine, contrast, reba
@@ -99,7 +100,7 @@ def test_with_identity_units_reba_learns_the_principal_subspace():
         learning_rate=0.1,
         epochs=300,
     )
-    weights = pretrain(Examples.split(samples), settings).layers[0].weights
+    weights = pretrain(Examples.of(Dataset(samples)), settings).layers[0].weights
     principal = np.linalg.svd(samples - samples.mean(0), full_matrices=False)[2][:2].T
     assert np.degrees(subspace_angles(weights, principal)).max() < 3
 
@@ -137,7 +138,7 @@ def test_training_brings_the_machines_distribution_close_to_the_datas(rule, k):
     settings = RBMSettings(
         hidden=[6], rule=rule, k=k, conjunctive=False, learning_rate=0.2, epochs=200
     )
-    layer = pretrain(Examples.split(samples), settings).layers[0]
+    layer = pretrain(Examples.of(Dataset(samples)), settings).layers[0]
     modelled = np.exp(log_probabilities(layer.weights, layer.visible_biases, layer.biases))
     observed = np.bincount(bits @ 2 ** np.arange(5, -1, -1), minlength=64) / len(bits)
     assert entropy(observed, modelled) < entropy(observed, np.full(64, 1 / 64)) / 5

@@ -6,13 +6,14 @@ import pytest
 
 from support.digits import digits
 from tritbm import InputError
+from tritbm.encoding import Dataset
 from tritbm.learn.examples import Examples
 from tritbm.learn.health import DivergenceError, TrainingWarning
 from tritbm.learn.rbm.pretraining import pretrain
 from tritbm.learn.rbm.settings import RBMSettings
 
 IMAGES, LABELS = digits()
-DATA = Examples.split(IMAGES, validation=0.2)
+DATA = Examples.of(Dataset(IMAGES), 0.2)
 ERROR_OF_THE_MEAN = np.var(IMAGES / 255, axis=0).mean()
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -56,7 +57,7 @@ def test_a_stack_is_greedy_so_its_first_layer_is_the_lone_rbm():
 
 
 def test_curves_end_at_the_error_that_the_saved_model_reports():
-    data = Examples.split(IMAGES[:400], validation=0.2)
+    data = Examples.of(Dataset(IMAGES[:400]), 0.2)
     network = pretrain(data, RBMSettings(hidden=[16], epochs=4))
     for name, part in data.parts.items():
         curve = network.curves[f"layer 1: {name} error"]
@@ -66,18 +67,12 @@ def test_curves_end_at_the_error_that_the_saved_model_reports():
 
 def test_held_out_samples_are_never_trained_on():
     settings = RBMSettings(hidden=[8], epochs=2)
-    alone = pretrain(Examples.split(DATA.training.samples), settings)
+    alone = pretrain(Examples.of(Dataset(DATA.training.samples)), settings)
     assert np.array_equal(pretrain(DATA, settings).layers[0].weights, alone.layers[0].weights)
 
 
-def test_a_smaller_share_holds_out_some_of_the_same_samples():
-    rows = np.arange(200, dtype=np.uint8)[:, None]
-    few, many = (Examples.split(rows, validation=share).validation for share in (0.1, 0.3))
-    assert set(few.samples.ravel()) < set(many.samples.ravel())
-
-
 def test_the_split_is_a_partition_that_keeps_each_label_with_its_sample():
-    data = Examples.split(np.arange(200, dtype=np.uint8)[:, None], np.arange(200) % 7, None, 0.1)
+    data = Examples.of(Dataset(np.arange(200, dtype=np.uint8)[:, None], np.arange(200) % 5), 0.1)
     assert (len(data.training), len(data.validation)) == (180, 20)
     assert len({*data.training.samples.ravel(), *data.validation.samples.ravel()}) == 200
     for part in data.parts.values():
@@ -93,7 +88,7 @@ def test_sparsity_brings_each_units_mean_activation_near_its_target(target):
 
 
 def test_a_joint_rbm_takes_pixels_alone_and_names_the_digit():
-    data = Examples.split(IMAGES, LABELS, validation=0.2)
+    data = Examples.of(Dataset(IMAGES, LABELS), 0.2)
     network = pretrain(data, RBMSettings(hidden=[64], epochs=60))
     assert (network.inputs, network.label_units.weights.shape) == (64, (10, 64))
     assert np.mean(network.predict(data.validation.samples) == data.validation.targets) > 0.88
@@ -103,7 +98,7 @@ def test_a_joint_rbm_takes_pixels_alone_and_names_the_digit():
 def test_the_four_rows_of_xor_become_the_likeliest_with_no_setting(conjunctive):
     states = np.array(list(itertools.product([0, 1], repeat=3)))
     true = states.sum(axis=1) % 2 == 0
-    data = Examples.split((255 * states[true]).astype(np.uint8))
+    data = Examples.of(Dataset((255 * states[true]).astype(np.uint8)))
     layer = pretrain(data, RBMSettings(conjunctive=conjunctive)).layers[0]
     sums = states @ layer.weights + layer.biases
     fit = states @ layer.visible_biases + np.logaddexp(0, sums).sum(axis=1)
@@ -115,7 +110,7 @@ def test_a_stack_never_holds_its_data_as_floats():
     settings = RBMSettings(hidden=[128, 4], epochs=1, batch_size=1000, learning_rate=0.01)
     pretrain(DATA, settings)
     tracemalloc.start()
-    pretrain(Examples.split(samples), settings)
+    pretrain(Examples.of(Dataset(samples)), settings)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4 * samples.size
@@ -123,7 +118,9 @@ def test_a_stack_never_holds_its_data_as_floats():
 
 def test_the_default_rate_leaves_units_alive_on_large_bright_images():
     large = 255 - np.kron(IMAGES[:100].reshape(-1, 8, 8), np.ones((12, 12), np.uint8))
-    network = pretrain(Examples.split(large.reshape(100, -1)), RBMSettings(hidden=[16], epochs=30))
+    network = pretrain(
+        Examples.of(Dataset(large.reshape(100, -1))), RBMSettings(hidden=[16], epochs=30)
+    )
     assert (np.ptp(network.transform(large), axis=0) > 0.5).mean() > 0.75
 
 
@@ -139,7 +136,9 @@ def test_a_diverging_run_stops_and_names_the_rate():
 
 def test_far_too_high_a_rate_is_reported_with_the_share_of_dead_units():
     with pytest.warns(TrainingWarning, match="dead") as caught:
-        network = pretrain(Examples.split(IMAGES[:400]), RBMSettings(epochs=3, learning_rate=100))
+        network = pretrain(
+            Examples.of(Dataset(IMAGES[:400])), RBMSettings(epochs=3, learning_rate=100)
+        )
     features = network.transform(IMAGES[:400])
     share = np.mean((features < 0.01).all(axis=0) | (features > 0.99).all(axis=0))
     assert share > 0.5
@@ -178,9 +177,8 @@ def test_a_bad_setting_is_refused_by_name(settings, message):
         ({"labels": LABELS * 0}, "only 1 class"),
         ({"labels": LABELS / 3}, "fractions"),
         ({"validation": 1}, "under 1"),
-        ({"validation": 0.9999}, "none to train on"),
     ],
 )
 def test_bad_labels_and_splits_are_refused(arguments, message):
     with pytest.raises(InputError, match=message):
-        Examples.split(IMAGES, **arguments)
+        Examples.of(Dataset(IMAGES, arguments.get("labels")), arguments.get("validation", 0))

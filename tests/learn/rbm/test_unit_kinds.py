@@ -8,6 +8,7 @@ from scipy.stats import norm
 import tritbm
 from support.digits import digits
 from tritbm import InputError
+from tritbm.encoding import Dataset
 from tritbm.layers import FloatLayer, unit_kind
 from tritbm.learn.examples import Examples, Part
 from tritbm.learn.rbm.pretraining import pretrain
@@ -27,8 +28,8 @@ def readings():
     return np.clip(values, 0, 255).astype(np.uint8)
 
 
-READINGS = Examples.split(readings(), validation=0.2)
-IMAGES = Examples.split(digits()[0], validation=0.2)
+READINGS = Examples.of(Dataset(readings()), 0.2)
+IMAGES = Examples.of(Dataset(digits()[0]), 0.2)
 
 
 def unexplained(network, data):
@@ -138,7 +139,7 @@ def test_rare_spikes_do_not_make_a_rectified_machine_diverge():
     samples = np.random.default_rng(0).integers(20, 23, (3000, 200), np.uint8)
     samples[[7, 1501, 2222]] = 255
     settings = RBMSettings(hidden=[64], epochs=3, batch_size=20, activation="relu")
-    assert pretrain(Examples.split(samples), settings).reconstruction_error(samples) < 0.01
+    assert pretrain(Examples.of(Dataset(samples)), settings).reconstruction_error(samples) < 0.01
 
 
 def test_a_gaussian_stack_resumes_to_the_same_file(tmp_path, monkeypatch):

@@ -15,8 +15,6 @@ from tritbm.learn.run import Run
 from tritbm.network import Network
 from tritbm.network.threshold import samples_needed, threshold_for
 
-HELD_OUT = 0.2
-
 
 def fit_detector(
     network: Network,
@@ -69,9 +67,7 @@ def _ending_in_bytes(network: Network, data: Examples) -> Network:
 
 def _check_unseen(network: Network, data: Examples) -> None:
     """A model fits its own training data too well, and a threshold set there flags too much."""
-    if network.held_out is None or round(network.held_out * data.count) >= len(
-        data.validation or ()
-    ):
+    if network.held_out is None or network.held_out >= data.held_out:
         return
     raise InputError(
         f"the threshold needs {data.held_out:.0%} of the data that the model has never seen, but "

@@ -33,9 +33,13 @@ _OF_RBMS = Sigmoid.name, Identity.name
 _ANSWERING = "classifier", "regressor"
 
 
-def check_fits(network: Network, data: Examples) -> None:
+def check_trainable(network: Network) -> None:
     advice = f"To make it ternary, use {call('compress')}."
     require_dense(network.layers + network.decoder, "fine-tuning", advice)
+
+
+def check_fits(network: Network, data: Examples) -> None:
+    check_trainable(network)
     if network.inputs != data.inputs:
         raise InputError(
             f"the data has {data.inputs:,} values a sample, but the model takes "

@@ -1,42 +1,31 @@
 """`tritbm.fit`: reads, splits and encodes the data, finds a network, and measures it."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tritbm.encoding import Readings
-from tritbm.encoding.cells import is_frame
-from tritbm.encoding.readings import as_weights, one_each
-from tritbm.errors import InputError, parameter
+from tritbm.encoding import Dataset, Readings
 from tritbm.io.atomic import PathName
 from tritbm.io.data.options import DataOptions
 from tritbm.io.data.reading import read_readings
 from tritbm.layers import Activation
 from tritbm.learn.defaults import or_default
-from tritbm.learn.examples import ClassWeight, Examples, index_classes
-from tritbm.learn.finetune.detector import HELD_OUT, refuse_shortfall, with_alarm
+from tritbm.learn.examples import ClassWeight, Examples
+from tritbm.learn.finetune.detector import refuse_shortfall, with_alarm
 from tritbm.learn.fit.result import FitResult
+from tritbm.learn.fit.scoring import held_out_score
 from tritbm.learn.fit.search import search
 from tritbm.learn.fit.settings import FitSettings
-from tritbm.learn.holding_out import apart, hold_out
 from tritbm.learn.purpose import Purpose, choose_purpose
 from tritbm.learn.run import Run
+from tritbm.learn.validation import Validation, describe_splits
 from tritbm.metrics import measure
 from tritbm.network import TernaryNetwork
 from tritbm.network.threshold import FALSE_ALARM
-from tritbm.notices import Notify
-from tritbm.unlabelled import Mark, as_labels, given_labels, has_label
-
-_USUAL_SHARE, _LARGEST_SHARE = 0.1, 0.2
-_FEWEST_HELD_OUT, _MOST_HELD_OUT = 20, 5000
-_FOR_ARRAYS_TOO: dict[str, Any] = {
-    name: getattr(DataOptions(), name)
-    for name in ("window", "stride", "fill", "contrast", "unlabelled")
-}
+from tritbm.splitting import Indices
+from tritbm.unlabelled import Mark
 
 
 def fit(
@@ -53,8 +42,11 @@ def fit(
     options: DataOptions | None = None,
     class_weight: ClassWeight = None,
     sample_weight: Any = None,
+    groups: Any = None,
     false_alarm: float | None = None,
     validation_fraction: float | None = None,
+    validation_data: Any = None,
+    validation_labels: Any = None,
     hidden: int | Sequence[int] | None = None,
     activation: Activation | None = None,
     steps: int | None = None,
@@ -79,7 +71,7 @@ def fit(
 
     Parameters
     ----------
-    data : a file or a folder of images, a DataFrame, or an array with a row for each sample.
+    data : a file, a folder, a DataFrame or an array, or a list of recordings.
     labels : classes or numbers, one for each row, or a file of them. With none: a detector.
         A row whose label is NaN, None or blank is used for the encoding and for pre-training.
     task : "classify", "regress" or "detect", where the labels do not settle it.
@@ -91,9 +83,12 @@ def fit(
     options : any other `DataOptions`, for a file or a DataFrame.
     class_weight : "balanced" makes a rare class count as much as a common one. Or a mapping from
         classes to weights.
-    sample_weight : how much each row counts.
+    sample_weight : how much each row counts. One of weight 0 is left out.
+    groups : each row's person or machine, which is held out as a whole.
     false_alarm : the share of normal samples that a detector may flag; 0.01 if the data allows.
-    validation_fraction : the share to hold out; about 0.1, or 0.2 for a detector.
+    validation_fraction : the share to hold out; about 0.1, or 0.2 for a detector. With few groups,
+        the default is to hold out each in turn, and then learn from all.
+    validation_data, validation_labels : other data to report on, in place of a held-out share.
     hidden : the units of each hidden layer.
     activation : their kind: "relu" (the default), "sigmoid" or "tanh".
     steps : the steps along each input in an extra first layer, or 0 for none. By default it is
@@ -145,128 +140,85 @@ def fit(
     chosen = {name: value for name, value in named.items() if value is not None}
     options = replace(options or DataOptions(), **chosen)
     with Run(verbose, checkpoint) as run:
-        readings = _read(data, labels, sample_weight, options, run.tell)
-        purpose = task, class_weight, false_alarm, validation_fraction
-        return fit_readings(readings, settings, run, *purpose, options.unlabelled)
+        options = replace(options, wants_labels=labels is None and options.find_labels)
+        beside = {"labels": labels, "weights": sample_weight, "groups": groups}
+        readings = read_readings(data, options, run.tell, **beside)
+        validation = Validation(validation_fraction, validation_data, validation_labels, options)
+        return fit_readings(readings, settings, run, validation, task, class_weight, false_alarm)
 
 
 def fit_readings(
     readings: Readings,
     settings: FitSettings,
     run: Run,
+    validation: Validation,
     task: Purpose | None = None,
     class_weight: ClassWeight = None,
     false_alarm: float | None = None,
-    validation_fraction: float | None = None,
-    unlabelled: Mark = None,
 ) -> FitResult:
-    """`fit`, for data that has been read, with any mark for `unlabelled` samples taken out."""
-    task = choose_purpose(readings.labels, task, false_alarm, run.tell, unlabelled=unlabelled)
-    labels = None if task == "detect" else readings.labels
-    everything = np.arange(len(readings))
-    places = everything if labels is None else everything[has_label(labels)]
-    share = or_default(validation_fraction, _share(len(places), task))
-    training, held_out = np.arange(len(places)), np.arange(0)
-    if share:
-        classes = None
-        if task == "classify":
-            _, classes = index_classes(given_labels(labels), len(places))
-        training, held_out = hold_out(len(places), share, readings.window, classes, places=places)
+    """`fit`, for data that has been read."""
+    counted, labels = np.arange(len(readings)), readings.labels
+    if readings.weights is not None and 0 < np.count_nonzero(readings.weights) < len(counted):
+        counted = np.flatnonzero(readings.weights)
+        labels = None if labels is None else labels[counted]
+        run.tell(f"Left out {len(readings) - len(counted):,} samples of weight 0.")
+    mark = validation.options.unlabelled
+    task = choose_purpose(labels, task, false_alarm, run.tell, unlabelled=mark)
+    detects = task == "detect"
 
-    seen = apart(everything, places[held_out], readings.window)
-    dataset = readings.encode(seen, reserve_ends=task == "detect", notify=run.tell)
-    data = Examples.split(
-        dataset.samples,
-        labels,
-        dataset.input_format,
-        weights=dataset.weights,
-        regress=task == "regress",
-    )
-    data = (data.divided(training, held_out) if share else data).weighted(class_weight)
-    if task == "detect":
-        false_alarm = or_default(false_alarm, max(FALSE_ALARM, 1 / max(len(held_out), 2)))
+    def encoded(seen: Indices) -> tuple[Dataset, Examples]:
+        dataset = readings.encode(seen, reserve_ends=detects)
+        dataset = replace(dataset, labels=None) if detects else dataset
+        return dataset, Examples.of(dataset, regress=task == "regress")
+
+    dataset, whole = encoded(counted)
+    splits, learns_from_all = validation.splits(whole)
+    data = source = whole
+    if splits and not learns_from_all:
+        # The held-out samples must have no say in the encoding either.
+        seen = whole.divided(splits[0])
+        places = [np.asarray(part.places) for part in (seen.training, seen.without_labels) if part]
+        dataset, data = encoded(np.searchsorted(readings.places, np.sort(np.hstack(places))))
+        data = data.divided(splits[0])
+    elif own := validation.read(dataset, whole, run.tell):
+        data, source = replace(whole, validation=own.training), own
+    if dataset.clipped:
+        run.tell(f"Clipped {dataset.clipped:,} value(s) outside the range that the inputs cover.")
+    data = data.weighted(class_weight)
+    if detects:
+        false_alarm = or_default(
+            false_alarm, max(FALSE_ALARM, 1 / max(len(data.validation or ()), 2))
+        )
         refuse_shortfall(data, false_alarm)
 
-    winner = search(data, settings, run)
-    network, metrics = winner.network.with_density(data.all_inputs.samples), None
+    folds = list(map(data.divided, splits)) if learns_from_all else []
+    winner = search(data, settings, run, folds)
+    network = winner.network.with_density(data.all_inputs.samples)
+    unseen = [each.validation for each in folds or [data] if each.validation]
+    held = np.hstack([np.arange(0), *map(source.training.find, unseen)])
+    metrics = score = None
     if false_alarm is not None:
         network = with_alarm(network, data, false_alarm)
-    elif unseen := data.validation:
-        metrics = measure(network, network.on_bytes().predict(unseen.samples), data.labels(unseen))
+    elif unseen:
+        pairs = zip(winner.folds or [network], unseen, strict=True)
+        answers = np.concatenate([model.on_bytes().predict(part.samples) for model, part in pairs])
+        judged = source.training.take(held)
+        metrics = measure(network.on_bytes(), answers, data.labels(judged))
+        score = held_out_score(data, source, judged, answers, len(unseen))
+    if source is whole:
+        held = np.searchsorted(readings.places, np.asarray(whole.training.places)[held])
     assert isinstance(network, TernaryNetwork)
     return FitResult(
         network,
         metrics,
         false_alarm,
-        len(training),
-        places[held_out],
+        len(data.training),
+        np.sort(held),
         winner.candidate,
         winner.epochs,
-        len(everything) - len(places),
+        len(whole.without_labels or ()),
         len(data.all_inputs) if winner.pretrained else 0,
+        score,
+        describe_splits(whole, splits, learns_from_all, readings.grouped_by),
+        len(folds),
     )
-
-
-def _share(count: int, task: Purpose) -> float:
-    """Enough for a figure that means something, and no more, since the rest is for learning."""
-    if task == "detect":
-        return min(HELD_OUT, 2 * _MOST_HELD_OUT / count)
-    wanted = np.clip(_USUAL_SHARE * count, _FEWEST_HELD_OUT, _MOST_HELD_OUT)
-    return min(_LARGEST_SHARE, float(wanted) / count)
-
-
-def _read(data: Any, labels: Any, weights: Any, options: DataOptions, notify: Notify) -> Readings:
-    if is_frame(data) and (column := _own_column(data, labels, options.unlabelled)):
-        options = replace(options, label_column=column)
-        whole = isinstance(labels, str) or has_label(as_labels(labels, options.unlabelled)).all()
-        labels = None if whole else labels
-    elif isinstance(labels, str | os.PathLike):
-        options, labels = replace(options, labels=labels), None
-    if isinstance(data, str | os.PathLike) or is_frame(data):
-        wanted = labels is None and options.find_labels
-        options = replace(options, find_labels=wanted, wants_labels=wanted)
-        readings = read_readings(data, options, notify)
-    elif replace(options, **_FOR_ARRAYS_TOO) == DataOptions():
-        data = np.reshape(data, (-1, 1)) if np.ndim(data) == 1 else data
-        readings = Readings.of(
-            data, None, None, options.window, options.stride, options.fill, options.contrast
-        )
-    else:
-        raise InputError(
-            f"{parameter('label_column')}, {parameter('options')} and a file of labels describe a "
-            "file or a DataFrame. With an array, pass the labels as an array too."
-        )
-
-    recording, rows = readings.recording, len(readings.recording.samples)
-    if labels is not None:
-        labels = one_each(as_labels(labels, options.unlabelled), "labels", rows)
-        recording = replace(recording, labels=labels)
-    if weights is not None:
-        weights = as_weights(one_each(np.asarray(weights), "weights", rows), "sample_weight")
-        recording = replace(recording, weights=weights)
-    return replace(readings, recording=recording)
-
-
-def _own_column(frame: Any, labels: Any, unlabelled: Mark) -> str | None:
-    """The column that `labels` names or is. Among the inputs, it would give the answer away."""
-    if labels is None or isinstance(labels, str | os.PathLike):
-        return labels if isinstance(labels, str) and labels in frame.columns else None
-    values = as_labels(labels, unlabelled)
-    present = has_label(values)
-    equal = [str(name) for name, column in frame.items() if _are_equal(column, values, present)]
-    if (name := getattr(labels, "name", None)) is not None:
-        return str(name) if str(name) in equal else None
-    if equal:
-        raise InputError(
-            f"the labels equal the column {equal[0]!r}. If they are that column, use "
-            f"{parameter('label_column', equal[0])}. If it is a true input, pass the labels as a "
-            "Series of another name."
-        )
-    return None
-
-
-def _are_equal(column: Any, labels: NDArray[Any], present: NDArray[np.bool_]) -> bool:
-    """Wherever there is a label. Those of a column may have been blanked out in a copy."""
-    if labels.shape != column.shape or not present.any():
-        return False
-    return np.array_equal(column.to_numpy(object, na_value=None)[present], labels[present])

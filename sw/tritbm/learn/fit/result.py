@@ -1,5 +1,6 @@
 """What `fit` gives back: the model, and how it did on samples that it never learnt from."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from tritbm.io.atomic import PathName
 from tritbm.layers import TernaryLayer
 from tritbm.learn.finetune.detector import describe_alarm
+from tritbm.learn.fit.scoring import HeldOutScore
 from tritbm.metrics import ClassMetrics, RegressionMetrics
 from tritbm.network import TernaryNetwork
 from tritbm.text import printable
@@ -30,21 +32,24 @@ class FitResult:
     metrics : how a classifier or a regressor did on the held-out samples, if there were any.
     false_alarm : the share of normal samples that a detector is expected to flag.
     training_samples : how many samples it learnt from.
-    held_out : the indices, from 0, of the samples that were held out.
+    held_out : the indices, from 0, of the samples that were held out, or of the validation data's.
     candidate : which kind of network did best: "plain", "cautious", "pre-trained" or "stepped";
         or "one-bit", for the wired core.
     epochs : its passes over the data in fine-tuning.
     unlabelled_samples : how many samples had no label. They are not among those above.
     pretraining_samples : how many samples, with labels or none, were at hand for the RBMs that
         it started from. It is 0 if it started from random weights.
+    held_out_score : the score's `value`, and its 95% interval from `low` to `high`.
+    split : what was held out, in words. It is empty for the user's own validation data.
+    folds : how many other models gave the held-out answers, if this one learnt from everything.
 
     Examples
     --------
     >>> import numpy as np, tritbm
     >>> volts = np.linspace(-5, 5, 200)[:, None]
     >>> result = tritbm.fit(volts, 3 * volts[:, 0], epochs=30, hidden=[16], verbose=False)
-    >>> result.network.task, len(result.held_out), result.metrics.r2 > 0.9
-    ('regressor', 20, True)
+    >>> result.network.task, result.held_out_score.low > 0.9
+    ('regressor', True)
     """
 
     network: TernaryNetwork
@@ -56,6 +61,9 @@ class FitResult:
     epochs: int
     unlabelled_samples: int = 0
     pretraining_samples: int = 0
+    held_out_score: HeldOutScore | None = None
+    split: str = ""
+    folds: int = 0
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The hardware's own answers for raw data: classes, numbers, or −1 for an anomaly."""
@@ -67,7 +75,7 @@ class FitResult:
 
     def to_json(self) -> dict[str, Any]:
         network = self.network
-        facts = {
+        facts: dict[str, Any] = {
             "shape": network.shape,
             "task": network.task,
             "trits": self._trits,
@@ -77,7 +85,15 @@ class FitResult:
             "validation_samples": len(self.held_out),
             "unlabelled_samples": self.unlabelled_samples,
             "pretraining_samples": self.pretraining_samples,
+            "split": self.split,
+            "folds": self.folds,
+            "held_out_score": None,
         }
+        if score := self.held_out_score:
+            facts["held_out_score"] = {
+                name: getattr(score, name) if math.isfinite(getattr(score, name)) else None
+                for name in ("value", "low", "high")
+            }
         if self.false_alarm is not None:
             facts |= {"threshold": network.threshold, "false_alarm": self.false_alarm}
         return (self.metrics.to_json() if self.metrics else {}) | facts
@@ -98,13 +114,14 @@ class FitResult:
         ]
         if self.unlabelled_samples:
             lines.append(say_use(self.unlabelled_samples, self.pretraining_samples > 0))
-        latest = ", the latest in time" if network.input_format.window else ""
-        unseen = f"{len(self.held_out):,} held-out samples{latest}"
+        lines += self.split.splitlines()
+        unseen = f"{len(self.held_out):,} {'held-out' if self.split else 'validation'} samples"
         if self.false_alarm is not None:
             lines.append(f"Its threshold was set on {unseen}.")
             lines.append(describe_alarm(network, self.false_alarm))
-        elif self.metrics:
+        elif self.held_out_score:
             lines.append(f"On {unseen}:\n{self.metrics}")
+            lines.append(self.held_out_score.describe(bool(network.classes)))
         else:
             lines.append("Nothing was held out, so there is no figure for new data.")
         return printable("\n".join(lines))

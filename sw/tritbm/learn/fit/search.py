@@ -2,11 +2,11 @@
 
 import math
 import warnings
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from tritbm.errors import InputError
+from tritbm.learn.defaults import is_truth_table
 from tritbm.learn.examples import Examples
 from tritbm.learn.fit import wiring
 from tritbm.learn.fit.candidates import candidates
@@ -16,66 +16,84 @@ from tritbm.learn.fit.trial import Trial
 from tritbm.learn.health import TrainingWarning
 from tritbm.learn.run import Run
 from tritbm.network import Network
+from tritbm.splitting import FOLDS
 
 _ROUNDS, _GROWTH = 3, 3
 _FIRST_UPDATES, _FIRST_EPOCHS = 300, 5
 # Weights times samples seen, in one round: about a minute on one core.
 _MOST_WORK = 1e12
 _ENOUGH_TO_JUDGE = 2000
-_FOLDS = 3
 
 
 @dataclass(frozen=True)
 class Winner:
-    """The best network, its candidate's name, its epochs of fine-tuning, and how it started."""
+    """The best network, its candidate's name, its epochs of fine-tuning, and how it started.
+
+    `folds` has what the same training gave on each of the folds that were asked for.
+    """
 
     network: Network
     candidate: str
     epochs: int
     pretrained: bool = False
+    folds: Sequence[Network] = ()
 
 
-def search(data: Examples, asked: FitSettings, run: Run) -> Winner:
-    """A new classifier or regressor for labelled `data`, and otherwise an autoencoder."""
+def search(data: Examples, asked: FitSettings, run: Run, folds: Sequence[Examples] = ()) -> Winner:
+    """A new classifier or regressor for labelled `data`, and otherwise an autoencoder.
+
+    Any `folds` are splits of all of `data`, and judge the candidates.
+    """
+    # On a small table, many short runs would bury the progress of the one that counts.
+    on_folds = Run(run.progress and len(data.training) > FOLDS * _ENOUGH_TO_JUDGE, curves=False)
     with warnings.catch_warnings():
         # Units that lie idle after one stage are a fault of no setting that the user chose.
         warnings.simplefilter("ignore", TrainingWarning)
-        if not asked.for_wires:
-            return _search(data, candidates(data, asked), run)
-        if not wiring.suits_single_bits(data, asked):
-            return _search(data, candidates(data, wiring.narrowed(data, asked)), run)
-        network, epochs = wiring.train_single_bits(data, asked, run)
-        return Winner(network, "one-bit", epochs)
+        if asked.for_wires and wiring.suits_single_bits(data, asked):
+            network, epochs = wiring.train_single_bits(data, asked, run)
+            others = [wiring.train_single_bits(fold, asked, on_folds)[0] for fold in folds]
+            return Winner(network, "one-bit", epochs, folds=others)
+        options = candidates(data, wiring.narrowed(data, asked) if asked.for_wires else asked)
+        return _search(data, options, folds, run, on_folds)
 
 
-def _search(data: Examples, options: dict[str, FitSettings], run: Run) -> Winner:
-    first = next(iter(options))
-    lengths = _round_lengths(data, options[first])
-    starts = Starts(data, run)
+def _search(
+    data: Examples,
+    options: dict[str, FitSettings],
+    folds: Sequence[Examples],
+    run: Run,
+    on_folds: Run,
+) -> Winner:
+    name, rounds, starts = next(iter(options)), 1, Starts(data, run)
+    lengths = _round_lengths(data, options[name])
+    if is_truth_table(data.training) and len(data.training) <= 2**data.inputs:
+        # No row says anything of another, and each must be learnt.
+        options, lengths = {name: options[name]}, [sum(lengths)]
     has_choice = len(options) * len(lengths) > 1
     if has_choice and len(data.validation or ()) >= _ENOUGH_TO_JUDGE:
-        name, rounds, network = _race([data], options, lengths, run, starts)
+        name, rounds, (network,) = _race([data], options, lengths, run, starts)
         return Winner(network, name, sum(lengths[:rounds]), bool(options[name].pretrain_epochs))
 
     # Few held-out samples would choose badly, and then flatter their choice in the report.
-    name, rounds = first, 1
-    if has_choice and (folds := _folds(data)):
-        run.tell(f"Choosing a network and a length of training, on {len(folds)} fold(s).")
-        name, rounds, _ = _race(folds, options, lengths, Run(curves=False), starts)
-    trial = Trial(name, data, options[name], run, starts)
+    networks: Sequence[Network] = ()
+    if judges := folds or (_folds(data) if has_choice else ()):
+        run.tell(f"Trying {len(options)} network(s) on {len(judges)} fold(s).")
+        name, rounds, networks = _race(judges, options, lengths, on_folds, starts)
+    trial, pretrained = Trial(name, data, options[name], run, starts), options[name].pretrain_epochs
     for epochs in lengths[:rounds]:
         trial.train(epochs)
-    return Winner(trial.network(), name, sum(lengths[:rounds]), bool(options[name].pretrain_epochs))
+    others = networks if folds else ()
+    return Winner(trial.network(), name, sum(lengths[:rounds]), bool(pretrained), others)
 
 
 def _race(
-    splits: list[Examples],
+    splits: Sequence[Examples],
     options: dict[str, FitSettings],
     lengths: list[int],
     run: Run,
     starts: Starts,
-) -> tuple[str, int, Network]:
-    """The candidate and the number of rounds with the least loss, and its first split's network.
+) -> tuple[str, int, list[Network]]:
+    """The candidate and the number of rounds with the least loss, and each split's network.
 
     A candidate stops when a round does not improve it. After two rounds only the leader goes on.
     """
@@ -90,7 +108,7 @@ def _race(
                 trial.train(epochs)
             loss = sum(trial.validation_loss() for trial in trials)
             if loss < min(losses.values()):
-                best = name, rounds, trials[0].network()
+                best = name, rounds, [trial.network() for trial in trials]
             if loss < losses[name]:
                 losses[name] = loss
             else:
@@ -114,9 +132,7 @@ def _round_lengths(data: Examples, settings: FitSettings) -> list[int]:
 def _folds(data: Examples) -> list[Examples]:
     """Splits of the training part alone, until enough samples are held out. None if it is tiny."""
     count = len(data.training)
-    share = min(1 / _FOLDS, _ENOUGH_TO_JUDGE / count)
-    folds = []
-    with suppress(InputError):
-        for fold in range(min(_FOLDS, max(1, round(_ENOUGH_TO_JUDGE / (share * count))))):
-            folds.append(data.divided(*data.hold_out(share, fold)))
-    return folds
+    # A few groups differ too much for some of them to judge alone.
+    share = 1 / FOLDS if data.splitter.is_scarce else min(1 / FOLDS, _ENOUGH_TO_JUDGE / count)
+    wanted = FOLDS if data.splitter.is_scarce else round(_ENOUGH_TO_JUDGE / (share * count))
+    return list(map(data.divided, data.splitter.folds(share, min(FOLDS, wanted))))
