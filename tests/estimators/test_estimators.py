@@ -7,8 +7,10 @@ import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
 from sklearn.neural_network import BernoulliRBM
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import tritbm
@@ -84,7 +86,7 @@ def test_a_missing_value_is_refused():
     "estimator", [DBNClassifier(RBM(epochs=10**9)), RBM(epochs=10**9, joint=True)]
 )
 def test_labels_of_the_wrong_length_are_refused_before_training(estimator):
-    with pytest.raises(InputError, match="10 labels for 1,797 samples"):
+    with pytest.raises(InputError, match=r"labels.*10.*1,797"):
         estimator.fit(IMAGES, LABELS[:10])
 
 
@@ -133,5 +135,44 @@ def test_a_regressor_of_windows_learns_several_targets_from_each_windows_last_ro
     signal = np.random.default_rng(0).normal(size=600)
     targets = np.column_stack([signal - np.roll(signal, 2), 1e4 * signal])
     regressor = DBNRegressor(window=3, stride=2, trits=2, epochs=30, **QUIET).fit(signal, targets)
-    assert regressor.predict(signal).shape == (299, 2)
+    by_window = regressor.network_.predict(signal)
+    assert by_window.shape == (299, 2)
+    assert np.array_equal(regressor.predict(signal), by_window[[0, 0, *np.arange(598) // 2]])
     assert regressor.score(signal, targets) > 0.9
+
+
+BRIEF_SEARCH = {"epochs": 10, "batch_size": 32, **QUIET}
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "roc_auc"])
+def test_scikit_learns_scorers_take_a_model_of_windows(scoring):
+    level = np.arange(900) // 50 % 2
+    signal = 5 * level + np.random.default_rng(0).normal(size=900)
+    classifier = DBNClassifier(RBM(8, epochs=1), window=4, stride=2, **BRIEF_SEARCH)
+    assert cross_val_score(classifier, signal, level, scoring=scoring, cv=2).min() > 0.9
+
+
+def test_readings_that_vary_little_within_0_to_1_are_encoded_as_by_fit():
+    X = np.random.default_rng(0).normal(0.02, 0.001, (600, 3))
+    y = X[:, 0] > X[:, 1]
+    classifier = DBNClassifier(RBM(16, epochs=0), **BRIEF_SEARCH).fit(X[:400], y[:400])
+    fitted = tritbm.fit(X[:400], y[:400], hidden=4, epochs=0, validation_fraction=0, **QUIET)
+    assert classifier.network_.input_format == fitted.network.input_format
+    assert classifier.score(X[400:], y[400:]) > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:.*clipped")
+def test_a_scaler_may_come_first_under_cross_validation():
+    X, y = load_wine(return_X_y=True)
+    pipeline = make_pipeline(MinMaxScaler(), DBNClassifier(RBM(16, epochs=0), **BRIEF_SEARCH))
+    assert cross_val_score(pipeline, X, y, cv=3, error_score="raise").mean() > 0.85
+
+
+def test_an_estimator_holds_out_whole_groups():
+    people = np.arange(300) % 5
+    X = people[:, None] + np.random.default_rng(0).normal(0, 0.01, (300, 2))
+    regressor = DBNRegressor(RBM(16, epochs=0), validation_fraction=0.2, **BRIEF_SEARCH)
+    y = np.array([0.0, 3, 1, 2, 50])[people]
+    # The last person's answer cannot be known from the others'.
+    assert regressor.fit(X, y, groups=people).predict(X).max() < 10
+    assert regressor.fit(X, y).predict(X).max() > 20
