@@ -180,6 +180,15 @@ def test_a_quantiser_is_not_narrow_unless_it_says_so(tmp_path):
     assert network.layers[0].input_levels == 8
 
 
+def test_a_partly_quantised_file_is_measured_against_its_own_arithmetic(tmp_path):
+    path = save(tmp_path, [node("Identity", "x", "i")], UNITS["bipolar"][1])
+    calibration, samples = rng.normal(size=(2, 400, 6)).astype(np.float32)
+    network = tritbm.compress(path, calibration / 2, evaluation=samples)
+    agreeing = np.mean(network.predict(samples) == qonnx_outputs(path, samples).argmax(axis=1))
+    assert network.fidelity.agreement == pytest.approx(agreeing)
+    assert agreeing < 1
+
+
 @pytest.mark.parametrize(("name", "correct"), [("TFC_2W2A", 9660), ("TFC_1W1A", 9296)])
 def test_finns_classifiers_have_their_published_accuracy(real_data, name, correct):
     network = tritbm.load(real_data / f"qonnx/{name}.onnx")
