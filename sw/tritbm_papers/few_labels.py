@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from tritbm.encoding import Dataset, Readings
+from tritbm.encoding import Dataset
 from tritbm.errors import InputError, parameter
 from tritbm.io.data.labels import read_labels
 from tritbm.io.data.options import DataOptions
@@ -132,7 +132,7 @@ def _read_heartbeats(path: str) -> Split:
     names, options = ("train", "test"), DataOptions(find_labels=False)
     train, test = (read_readings(f"{path}:x_{name}", options).recording.samples for name in names)
     labels = np.concatenate([read_labels(f"{path}:y_{name}") for name in names])
-    readings = Readings.of(np.vstack([train, test]), labels)
+    readings = read_readings(np.vstack([train, test]), labels=labels)
     beats = Samples(readings.encode(np.arange(len(train))).samples, labels, (1, train.shape[1]))
     return Split(beats[: len(train)], beats[len(train) :])
 

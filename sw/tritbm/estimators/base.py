@@ -115,7 +115,7 @@ class NetworkEstimator(NetworkHolder, ABC):
 
     def _options(self) -> DataOptions:
         cutting = {name: getattr(self, name) for name in ("window", "stride", "fill", "contrast")}
-        return DataOptions(find_labels=False, **cutting)
+        return DataOptions(find_labels=False, all_inputs=True, **cutting)
 
     def _labels(self, y: Any) -> Any:
         return None

@@ -58,7 +58,7 @@ def test_the_interval_of_r2_covers_the_true_value_in_most_draws():
 @pytest.mark.parametrize(("count", "folds"), [(30, 3), (100, 0)])
 def test_a_state_that_only_names_the_person_scores_as_chance(count, folds):
     X, y, who = people(count, each=900 // count)
-    assert tritbm.fit(X, y, **BRIEF).held_out_score.value > 0.8
+    assert tritbm.fit(X, y, **BRIEF).held_out_score.low > 0.6
     result = tritbm.fit(X, y, groups=who, **BRIEF)
     score, held = result.held_out_score, result.held_out
     assert score.low < 0.5 < score.high
