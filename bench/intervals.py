@@ -5,8 +5,8 @@ the width of the narrowest interval about the printed score that would hold in 9
 
     python bench/intervals.py [--runs 40] [--defaults]
 
-The networks are small and brief, unless `--defaults` is given. With `--data DIR` it instead runs the
-default `fit` on `heartbeats.npz` by patient, and on the recordings in `motion/`.
+The networks are small and brief, unless `--defaults` is given. With `--data DIR` it instead runs
+the default `fit` on `heartbeats.npz` by patient, and on the recordings in `motion/`.
 """
 
 import time
@@ -24,6 +24,7 @@ from scipy.signal import lfilter
 from sklearn.metrics import accuracy_score, r2_score
 
 import tritbm
+from tritbm.encoding import ClippingWarning
 
 ROWS, NEW_ROWS, COLUMNS = 1800, 9000, 4
 BRIEF = {"hidden": [24], "epochs": 10, "pretrain_epochs": 0}
@@ -74,7 +75,7 @@ def one_run(kind: str, regress: bool, seed: int, settings: dict[str, Any]) -> li
     rows = rng.permutation(ROWS) // 3 if kind == "copied" else np.arange(ROWS)
     result = tritbm.fit(X[rows], y[rows], groups=groups, seed=seed, verbose=False, **settings)
     found = (r2_score if regress else accuracy_score)(y[ROWS:], result.predict(X[ROWS:]))
-    assert (score := result.held_out_score)
+    score: Any = result.held_out_score
     return [score.value, score.low, score.high, found]
 
 
@@ -126,9 +127,10 @@ def main() -> None:
     parser.add_argument("--defaults", action="store_true")
     parser.add_argument("--data", type=Path, help="holds heartbeats.npz and motion/")
     args = parser.parse_args()
-    warnings.simplefilter("ignore", tritbm.ClippingWarning)
+    warnings.simplefilter("ignore", ClippingWarning)
     if args.data is None:
-        return study(args.runs or 40, {} if args.defaults else BRIEF)
+        study(args.runs or 40, {} if args.defaults else BRIEF)
+        return
     for people in motion, heartbeats:
         for seed in range(args.runs or 1):
             started = time.process_time()

@@ -18,7 +18,7 @@ from tritbm.encoding.ranges import UNIT_RANGE
 from tritbm.io.atomic import PathName
 from tritbm.io.data.options import DataOptions
 from tritbm.io.data.reading import read_readings
-from tritbm.learn.examples import Examples
+from tritbm.learn.examples import Examples, counted
 from tritbm.learn.run import Run
 from tritbm.network import Network
 from tritbm.samples import Bytes, OutOfRange
@@ -110,8 +110,8 @@ class NetworkEstimator(NetworkHolder, ABC):
     def _read(self, X: Any, **by_row: Any) -> Dataset:
         """`X` under a new encoding, with its labels, weights and groups."""
         readings = read_readings(X, self._options(), **by_row)
-        counted = None if readings.weights is None else np.flatnonzero(readings.weights)
-        return readings.encode(counted, keep=self._kept_ranges, reserve_ends=self._reserves_ends)
+        seen = np.arange(len(readings))[counted(readings.weights)]
+        return readings.encode(seen, keep=self._kept_ranges, reserve_ends=self._reserves_ends)
 
     def _options(self) -> DataOptions:
         cutting = {name: getattr(self, name) for name in ("window", "stride", "fill", "contrast")}

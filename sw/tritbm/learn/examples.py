@@ -199,6 +199,11 @@ class Examples:
         )
 
 
+def counted(weights: NDArray[Any] | None) -> Indices | slice:
+    """The samples that have a say in anything. With none, `Examples.of` gives the error."""
+    return np.flatnonzero(weights) if weights is not None and weights.any() else slice(None)
+
+
 def _parts(data: Dataset, regress: bool) -> tuple[Part, Part | None, NDArray[Any] | None]:
     """The samples that have weight, with labels and without, and the labels of the former."""
     count, labels = len(data.samples), None if data.labels is None else as_labels(data.labels)

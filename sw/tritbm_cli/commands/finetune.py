@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import get_args
 
 from tritbm.errors import InputError
-from tritbm.learn.examples import Examples
+from tritbm.learn.examples import Examples, counted
 from tritbm.learn.finetune.detector import describe_alarm, fit_detector, refuse_shortfall
 from tritbm.learn.finetune.finetuning import finetune
 from tritbm.learn.finetune.settings import FinetuneSettings, WakeSleepSettings
@@ -131,9 +131,7 @@ def _load(args: Namespace, network: Network) -> Examples:
         network = replace(network, input_format=reserving, threshold=None)
     dataset = load_data(args, args.data, network)
     dataset = dataset if args.find_labels else replace(dataset, labels=None)
-    labels, weights = dataset.labels, dataset.weights
-    if labels is not None and weights is not None and weights.any():
-        labels = labels[weights > 0]
+    labels = None if dataset.labels is None else dataset.labels[counted(dataset.weights)]
     task = choose_purpose(labels, args.task, args.false_alarm, note, network, args.unlabelled)
     if detects and args.validation is None and args.validation_data is None:
         args.validation = network.held_out or DETECTOR_SHARE

@@ -78,7 +78,7 @@ def completed(
         network = network.unrolled()
     chain = network.layers + network.decoder
     if isinstance(network, FloatNetwork) and (
-        needs_ranges(network) or any(layer.kind.equivalent for layer in chain)
+        needs_ranges(network) or any(map(_has_no_integer_form, chain))
     ):
         network = _bounded(network, data, levels)
     if network.decoder:
@@ -89,6 +89,10 @@ def completed(
     if data.labelled:
         return _with_outputs(layers, data, rng)
     return Network(tuple(layers), _fitted_decoder(layers, data), output_scale=network.output_scale)
+
+
+def _has_no_integer_form(layer: Layer) -> bool:
+    return layer.kind.integer_form is None or bool(getattr(layer, "output_range", None))
 
 
 def can_be_unrolled(network: Network, data: Examples) -> bool:

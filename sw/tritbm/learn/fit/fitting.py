@@ -12,7 +12,7 @@ from tritbm.io.data.options import DataOptions
 from tritbm.io.data.reading import read_readings
 from tritbm.layers import Activation
 from tritbm.learn.defaults import or_default
-from tritbm.learn.examples import ClassWeight, Examples
+from tritbm.learn.examples import ClassWeight, Examples, counted
 from tritbm.learn.finetune.detector import refuse_shortfall, with_alarm
 from tritbm.learn.fit.result import FitResult
 from tritbm.learn.fit.scoring import held_out_score
@@ -157,11 +157,10 @@ def fit_readings(
     false_alarm: float | None = None,
 ) -> FitResult:
     """`fit`, for data that has been read."""
-    counted, labels = np.arange(len(readings)), readings.labels
-    if readings.weights is not None and 0 < np.count_nonzero(readings.weights) < len(counted):
-        counted = np.flatnonzero(readings.weights)
-        labels = None if labels is None else labels[counted]
-        run.tell(f"Left out {len(readings) - len(counted):,} samples of weight 0.")
+    weighed = np.arange(len(readings))[counted(readings.weights)]
+    if len(weighed) < len(readings):
+        run.tell(f"Left out {len(readings) - len(weighed):,} samples of weight 0.")
+    labels = None if readings.labels is None else readings.labels[weighed]
     mark = validation.options.unlabelled
     task = choose_purpose(labels, task, false_alarm, run.tell, unlabelled=mark)
     detects = task == "detect"
@@ -171,7 +170,7 @@ def fit_readings(
         dataset = replace(dataset, labels=None) if detects else dataset
         return dataset, Examples.of(dataset, regress=task == "regress")
 
-    dataset, whole = encoded(counted)
+    dataset, whole = encoded(weighed)
     splits, learns_from_all = validation.splits(whole)
     data = source = whole
     if splits and not learns_from_all:
