@@ -68,13 +68,11 @@ def test_bytes_floats_and_images_give_one_model():
     assert all(np.array_equal(weights[0], other) for other in weights)
 
 
-def test_zeros_and_ones_as_bytes_are_refused_and_both_ways_out_agree():
+def test_zeros_and_ones_mean_off_and_on_in_any_type():
     bits = (IMAGES > 127).astype(np.uint8)
-    rbm = RBM(4, epochs=1, **QUIET)
-    with pytest.raises(InputError, match=r"X\.astype\(bool\) or X \* 255"):
-        rbm.fit(bits)
-    as_bool, scaled = clone(rbm).fit(bits.astype(bool)), clone(rbm).fit(bits * 255)
-    assert np.array_equal(as_bool.components_, scaled.components_)
+    forms = bits, bits.astype(bool), bits * 255
+    features = [RBM(4, epochs=1, **QUIET).fit_transform(form) for form in forms]
+    assert all(np.array_equal(features[0], other) for other in features)
 
 
 def test_a_missing_value_is_refused():
@@ -150,6 +148,14 @@ def test_scikit_learns_scorers_take_a_model_of_windows(scoring):
     signal = 5 * level + np.random.default_rng(0).normal(size=900)
     classifier = DBNClassifier(RBM(8, epochs=1), window=4, stride=2, **BRIEF_SEARCH)
     assert cross_val_score(classifier, signal, level, scoring=scoring, cv=2).min() > 0.9
+
+
+def test_a_list_of_recordings_gets_an_answer_for_each_row():
+    levels = [np.arange(rows) // 30 % 2 for rows in (200, 130, 90)]
+    X = [pd.DataFrame({"volts": 5 * a + np.sin(np.arange(len(a)))}) for a in levels]
+    classifier = DBNClassifier(RBM(8, epochs=1), window=3, **BRIEF_SEARCH).fit(X, levels)
+    assert np.mean(classifier.predict(X) == np.concatenate(levels)) > 0.9
+    assert classifier.score(X, levels) > 0.9
 
 
 def test_readings_that_vary_little_within_0_to_1_are_encoded_as_by_fit():

@@ -35,7 +35,7 @@ class AnomalyDetector(OutlierMixin, Finetuned):
     ----------
     rbm : an `RBM` or a `DBN`, whose settings pre-train the network and which is left as it is. Or
         a network that is trained already, such as `tritbm.load(path)`. None gives an RBM of 128
-        units for bytes and data in 0…1, and for other data the network that `tritbm.fit` chooses.
+        units for bytes and pixels, and for other data the network that `tritbm.fit` chooses.
     false_alarm : the share of normal samples that may be flagged.
     ternary : train through the codes, so that the scores are the hardware's own.
     trits : the trits of a weight, for all layers or for each. It implies `ternary`.

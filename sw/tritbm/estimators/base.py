@@ -13,6 +13,7 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tritbm.encoding import Dataset, ValueRange
+from tritbm.encoding.applying import are_recordings
 from tritbm.encoding.cells import is_frame
 from tritbm.encoding.ranges import UNIT_RANGE
 from tritbm.io.atomic import PathName
@@ -52,6 +53,9 @@ class NetworkHolder(BaseEstimator):
     def _checked(self, X: Any, reset: bool) -> Any:
         """`X` after scikit-learn's checks of shape and names. Its values are checked later."""
         flat = X
+        if self._are_recordings(X):
+            self._checked(X[0], reset)
+            return X
         if not is_frame(X):
             if getattr(self, "window", None) and np.ndim(X) == 1:
                 X = np.reshape(np.asarray(X), (-1, 1))
@@ -59,6 +63,9 @@ class NetworkHolder(BaseEstimator):
             flat = X if X.ndim == 2 else X.reshape(len(X), -1)
         validate_data(self, flat, reset=reset, skip_check_array=True)
         return X
+
+    def _are_recordings(self, X: Any) -> bool:
+        return bool(getattr(self, "window", None)) and are_recordings(X, None, windowed=True)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "network_")

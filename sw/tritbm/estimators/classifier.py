@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils import column_or_1d
+from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from tritbm.errors import InputError
 from tritbm.estimators.finetuned import Supervised
 from tritbm.learn.examples import ClassWeight
 from tritbm.network import TernaryNetwork
-from tritbm.unlabelled import as_labels, given_labels
+from tritbm.unlabelled import given_labels
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -29,7 +29,7 @@ class DBNClassifier(ClassifierMixin, Supervised):
     ----------
     rbm : an `RBM` or a `DBN`, whose settings pre-train the network and which is left as it is. Or
         a network that is trained already, such as `tritbm.load(path)`. None gives an RBM of 500
-        units for bytes and data in 0…1, and the network that `tritbm.fit` chooses for other data,
+        units for bytes and pixels, and the network that `tritbm.fit` chooses for other data,
         or if only some samples have labels.
     class_weight : "balanced" makes a rare class count as much as a common one. Or a mapping from
         classes to weights.
@@ -80,7 +80,7 @@ class DBNClassifier(ClassifierMixin, Supervised):
         """
         if y is None:
             raise InputError("a classifier requires y to be passed, but the target y is None.")
-        labels = column_or_1d(as_labels(y, self.unlabelled), warn=True)
+        labels = column_or_1d(self._labels_of(X, y), warn=True)
         present = given_labels(labels)
         check_classification_targets(present)
         self._fit(X, labels=labels, weights=sample_weight, groups=groups)
@@ -88,7 +88,7 @@ class DBNClassifier(ClassifierMixin, Supervised):
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each sample's class, (N,)."""
+        """Each row's class, (N,). In a recording, that of the latest window."""
         winners = self._logits(X).argmax(axis=1)
         return np.asarray(self.classes_[winners])
 
@@ -105,3 +105,9 @@ class DBNClassifier(ClassifierMixin, Supervised):
         if isinstance(network, TernaryNetwork):
             return self._by_row(X, network.output_values(network.transform_fixed(samples)))
         return self._by_row(X, network.transform(samples))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # A length of training that was set for other data may be too short for scikit-learn's.
+        tags.classifier_tags.poor_score = self.epochs is not None
+        return tags

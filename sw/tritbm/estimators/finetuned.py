@@ -73,9 +73,11 @@ class Finetuned(NetworkEstimator):
     def _by_row(self, X: Any, answers: NDArray[Any]) -> NDArray[Any]:
         """Scorers need an answer for each row of a recording, so each takes the latest window's."""
         window = self._network.input_format.window
-        if window is None or isinstance(X, list) or len(answers) != window.count(len(X)):
+        lengths = list(map(len, X if self._are_recordings(X) else [X])) if window else []
+        if window is None or len(answers) != sum(map(window.count, lengths)):
             return answers
-        return answers[((np.arange(len(X)) - window.length + 1) // window.stride).clip(min=0)]
+        has_news = np.hstack([np.isin(np.arange(n), [0, *window.ends(n)[1:]]) for n in lengths])
+        return answers[has_news.cumsum() - 1]
 
     def _train(self, data: Examples, run: Run) -> Network:
         settings = FinetuneSettings.read_from(self, seed=self._seed())
@@ -91,7 +93,7 @@ class Finetuned(NetworkEstimator):
         return network
 
     def _chooses_network(self, data: Examples) -> bool:
-        """A sigmoid RBM suits images and other data in 0…1, but not readings, or few labels."""
+        """A sigmoid RBM suits bytes and pixels, but not readings, or few labels."""
         is_scaled = isinstance(data.input_format.scaling, Curves)
         return is_scaled or bool(data.input_format.window or data.without_labels)
 
@@ -126,19 +128,23 @@ class Supervised(Finetuned):
     unlabelled: Mark = None
 
     def _fit(self, X: Any, regress: bool = False, **by_row: Any) -> Self:
-        """The labels have had the mark for `unlabelled` samples taken out."""
+        """The labels are from `_labels_of`."""
         if self.unlabelled is None:
             refuse_doubtful_marks(by_row["labels"], regress, getattr(self.rbm, "classes", None))
         return super()._fit(X, regress, **by_row)
+
+    def _labels_of(self, X: Any, y: Any) -> NDArray[Any]:
+        by_recording = self._are_recordings(X) and isinstance(y, list) and np.ndim(y[0])
+        return as_labels(np.concatenate(y) if by_recording else y, self.unlabelled)
 
     def _scored(self, metric: Callable[..., Any], X: Any, y: Any, sample_weight: Any) -> float:
         """One of scikit-learn's metrics, over the samples that have a label."""
         network, samples = self._on_bytes(X)
         predicted = network.predict(samples)
-        labels, weights = (
-            self._network.input_format.by_sample(by_row, len(samples))
-            for by_row in (as_labels(y, self.unlabelled), sample_weight)
-        )
+        labels, weights = self._labels_of(X, y), sample_weight
+        if self._network.input_format.window:
+            cut = read_data(X, self._network, self._options(), labels=labels, weights=weights)
+            labels, weights = np.asarray(cut.labels), cut.weights
         check_label_count(len(labels), len(predicted))
         rows = comparable(labels, network.classes)
         if not rows.all():

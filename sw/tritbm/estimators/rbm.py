@@ -66,8 +66,7 @@ class RBM(Pretrainer):
     stride : the rows from one window's start to the next one's. None gives 1.
     fill : give a missing cell its column's typical value, rather than refuse it.
     contrast : even out the lighting of images (N, H, W), over squares of this odd width.
-    validation_fraction : the share of samples held out, and measured in `network_.curves`. Of a
-        recording, it is the end.
+    validation_fraction : the share of samples held out, and measured in `network_.curves`.
     checkpoint : a file from which an interrupted `fit` resumes. It is deleted on success.
     verbose : whether to show progress on stderr.
     out_of_range : whether a model with no scaling should "clip" later data, or raise an "error".

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils import check_array
+from sklearn.utils import Tags, check_array
 
 from tritbm.errors import InputError
 from tritbm.estimators.finetuned import Supervised
 from tritbm.learn.examples import Examples
-from tritbm.unlabelled import as_labels, given_labels, has_label
+from tritbm.unlabelled import given_labels, has_label
 
 
 class DBNRegressor(MultiOutputMixin, RegressorMixin, Supervised):
@@ -70,7 +70,7 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, Supervised):
         """
         if y is None:
             raise InputError("a regressor requires y to be passed, but the target y is None.")
-        labels = as_labels(y, self.unlabelled)
+        labels = self._labels_of(X, y)
         present = check_array(
             given_labels(labels), ensure_2d=False, dtype=np.float64, input_name="y"
         )
@@ -79,7 +79,7 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, Supervised):
         return self._fit(X, regress=True, labels=targets, weights=sample_weight, groups=groups)
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        """Each sample's number (N,), or its numbers (N, T) if there are several targets."""
+        """Each row's number (N,), or its numbers (N, T). In a recording, the latest window's."""
         network, samples = self._on_bytes(X)
         return self._by_row(X, network.predict(samples))
 
@@ -89,3 +89,9 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, Supervised):
 
     def _chooses_network(self, data: Examples) -> bool:
         return True
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # A length of training that was set for other data may be too short for scikit-learn's.
+        tags.regressor_tags.poor_score = self.epochs is not None
+        return tags

@@ -59,7 +59,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--method", choices=["backprop", "wake-sleep"], default="backprop", help="default: backprop"
     )
-    add("--learning-rate", type=positive_float, metavar="X", help="Adam's first; 0.002 to 0.05")
+    add("--learning-rate", type=positive_float, metavar="X", help="Adam's first (default: 0.01)")
     add("--output-boost", type=positive_float, metavar="X", help="times that, for the last layer")
     add("--weight-decay", type=non_negative_float, metavar="X", help="decoupled, as in AdamW")
     add("--pull", type=non_negative_float, metavar="X", help="how firmly --ternary settles codes")
