@@ -199,15 +199,11 @@ class Design(ABC):
 
     @abstractmethod
     def to_json(self) -> dict[str, Any]:
-        """The choices, as manifests and reports hold them."""
-
-    @classmethod
-    @abstractmethod
-    def from_json(cls, plan: NetworkPlan, fields: dict[str, Any]) -> Self: ...
+        """The choices, as manifests and reports show them to people."""
 
     @abstractmethod
     def to_bytes(self) -> bytes:
-        """The choices, as a board tells them to its host."""
+        """The choices, as a board or a manifest gives them back."""
 
     @classmethod
     @abstractmethod

@@ -66,11 +66,6 @@ class Folding:
         layers = [{k: v for k, v in asdict(a).items() if v is not None} for a in self.layers]
         return {**asdict(self), "layers": layers}
 
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        layers = tuple(LayerFolding(**layer) for layer in fields["layers"])
-        return cls(layers, fields["in_bytes"], fields["out_bytes"])
-
     def to_bytes(self) -> bytes:
         content = _BEATS.pack(self.in_bytes, self.out_bytes)
         for a in self.layers:

@@ -219,15 +219,6 @@ def test_a_convolution_is_refused_by_name(settings):
         Accelerator(TernaryNetwork([layer]), **settings)
 
 
-def test_a_manifest_that_names_no_kind_of_core_is_a_folded_cores(exported, tmp_path):
-    (tmp_path / "first.v").touch()
-    older = {
-        key: value for key, value in exported.manifest.items() if key not in ("core", "extras")
-    }
-    (tmp_path / "manifest.json").write_text(json.dumps(older))
-    assert read_export(tmp_path, NETWORK).design.folding == DESIGN.folding
-
-
 def test_an_output_named_onnx_is_that_file_alone_even_for_a_float_model(cli):
     random_rbms(4, 3).save("float.tritbm")
     assert cli("export", "float.tritbm", "--onnx", "-o", "model.onnx").status == 0
@@ -249,8 +240,8 @@ def test_only_a_classifier_has_logits(cli):
         ({"files": ["../first.v"]}, "not in its folder"),
         ({"core": "woven"}, "no 'woven' kind of core"),
         ({"files": []}, "no Verilog"),
-        ({"folding": {}}, "has no 'layers'"),
-        ({"folding": {"layers": [{"lanes": 0}]}}, "`lanes` must be"),
+        ({"choices": "02"}, "cannot be used"),
+        ({"choices": "01000100" + "00" * 9}, "`lanes` must be"),
     ],
 )
 def test_a_manifest_that_does_not_match_is_refused(exported, tmp_path, change, cause):

@@ -63,7 +63,7 @@ def test_what_the_user_fixed_is_kept():
     design = choose_design(MNIST_SIZED.plan, request)
     assert [layer.lanes for layer in design.layers] == [64, 10]
     assert (design.layers[0].taps, design.out_bytes) == (3, 2)
-    assert Folding.from_json(design.folding.to_json()) == design.folding
+    assert Folding.from_bytes(design.folding.to_bytes()) == design.folding
 
 
 def test_a_jet_tagger_of_four_trits_fits_the_icebreaker():

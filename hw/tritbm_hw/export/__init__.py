@@ -1,6 +1,7 @@
 """Writes a core to a folder, and reads such a folder back."""
 
 import json
+import struct
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
@@ -21,7 +22,7 @@ from tritbm_hw.export.comments import opening_comment
 from tritbm_hw.export.manifest import GENERATOR, MANIFEST, describe, listed_files
 from tritbm_hw.export.testbench import fusesoc_file, testbench_files, testbench_sources
 from tritbm_hw.export.wrapper import BARE, Wrapper
-from tritbm_hw.kinds import DEFAULT_KIND, core_kind
+from tritbm_hw.kinds import core_kind
 from tritbm_hw.verilog import (
     DEFAULT_NAME,
     HEADER,
@@ -43,7 +44,7 @@ __all__ = [
 ]
 
 # What reading a manifest that has been changed by hand may raise.
-_DAMAGE = (ValueError, KeyError, TypeError, RecursionError)
+_DAMAGE = (ValueError, KeyError, TypeError, RecursionError, struct.error)
 # The kinds of file that begin with our header.
 _HEADED = (".v", ".hex", ".c", ".h")
 
@@ -253,11 +254,12 @@ def read_export(folder: PathName, network: TernaryNetwork) -> Export:
         same_arithmetic = manifest["arithmetic_version"] == ARITHMETIC_VERSION
         if same_model and same_arithmetic:
             logits = (manifest["head"], network.plan.head) == ("int32", "class")
-            kind = core_kind(manifest.get("core", DEFAULT_KIND))
+            kind = core_kind(manifest["core"])
             plan = kind.design.plan_for(network, logits, reloadable=shape is not None)
             if shape not in (None, ours := kind.design.shape_of(plan)):
                 raise InputError(f"its core is of another shape ({shape}) than this model ({ours})")
-            found = Export(Path(folder), kind.design.from_json(plan, manifest["folding"]), manifest)
+            design = kind.design.from_bytes(plan, bytes.fromhex(manifest["choices"]))
+            found = Export(Path(folder), design, manifest)
             check_name(found.top)
             _check_files(found)
             _check_wrapper(found, network)

@@ -43,6 +43,7 @@ def describe(
         "out_bytes": design.out_bytes,
         "core": design.kind,
         "folding": design.to_json(),
+        "choices": design.to_bytes().hex(),
         "head": design.head,
         "output": _output_format(design),
         "classes": list(network.classes or ()) if network.task == "classifier" else None,
@@ -58,7 +59,8 @@ def describe(
 def listed_files(manifest: dict[str, Any]) -> list[str]:
     """Every file of an export but the manifest itself."""
     weights = [manifest["weights"]["file"]] if manifest["weights"] else []
-    driver = manifest["bus"]["driver"] if manifest.get("bus") else []
+    driver = manifest["bus"]["driver"] if manifest["bus"] else []
+    # A released export has no testbench, and its folder must still take a new one.
     checks = [*manifest["testbench"], manifest["fusesoc"]] if "testbench" in manifest else []
     return [*manifest["files"], *weights, *driver, *checks, *manifest["extras"]]
 

@@ -118,9 +118,8 @@ class Wrapper:
 
     @classmethod
     def of_manifest(cls, manifest: dict[str, Any]) -> Self:
-        bus = manifest.get("bus")
-        low = manifest.get("reset") == "rst_n"
-        return cls(bus and bus["kind"], low, manifest.get("vivado", False))
+        bus = manifest["bus"]
+        return cls(bus and bus["kind"], manifest["reset"] == "rst_n", manifest["vivado"])
 
 
 BARE = Wrapper()

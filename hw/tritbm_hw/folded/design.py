@@ -74,10 +74,6 @@ class FoldedDesign(Design):
     def to_json(self) -> dict[str, Any]:
         return self.folding.to_json()
 
-    @classmethod
-    def from_json(cls, plan: NetworkPlan, fields: dict[str, Any]) -> Self:
-        return cls(plan, Folding.from_json(fields))
-
     def to_bytes(self) -> bytes:
         return self.folding.to_bytes()
 

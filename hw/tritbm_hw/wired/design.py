@@ -65,10 +65,6 @@ class WiredDesign(Design):
     def to_json(self) -> dict[str, Any]:
         return {"logic_depth": self.logic_depth}
 
-    @classmethod
-    def from_json(cls, plan: NetworkPlan, fields: dict[str, Any]) -> Self:
-        return cls(plan, fields["logic_depth"])
-
     def to_bytes(self) -> bytes:
         return bytes([self.logic_depth])
 
