@@ -54,7 +54,9 @@ def test_one_bit_inputs_get_the_boards_rate_on_any_data_unless_told_otherwise():
     assert Accelerator(narrow, "ulx3s", density=0.14).estimate().resources.brams < 100
 
 
-def test_a_first_format_file_keeps_its_folding_and_is_promised_only_the_worst_case():
-    accelerator = Accelerator(MNIST, target_rate=100_000, taps=1, scale_units=1, in_bytes=4)
-    assert (accelerator.request.density, accelerator.request.stated_density) == (0.2, 1.0)
-    assert "Count on the worst case" in str(accelerator.estimate())
+def test_hardware_follows_the_model_and_not_its_files_version():
+    first_format = tritbm.load(Path(__file__).parents[1] / "io" / "version-1" / "classifier.tritbm")
+    for network in (first_format, tritbm.load(MNIST)):
+        loaded, copied = (Accelerator(n, target_rate=100_000) for n in (network, replace(network)))
+        assert loaded.request == copied.request
+    assert loaded.request.stated_density == 0.2
