@@ -158,3 +158,13 @@ def test_a_retrained_model_replaces_the_first_on_a_running_icebreaker(cli, monke
             assert cli(*run).json["codes"] == network.transform_fixed(SAMPLES[:1]).tolist()
         random_network(4, 2).save("model.tritbm")
         assert "another shape" in cli(*run[:-1]).refusal()
+
+
+@pytest.mark.parametrize("lanes", [(2, 1, 1), (32, 4, 2), (16, 16, 6)])
+@pytest.mark.parametrize("reloadable", [False, True])
+def test_an_image_is_close_to_the_size_of_its_codes(lanes, reloadable):
+    network = random_network(768, 256, 128, 6, head="class")
+    settings = {"lanes": lanes, "load_weights": [0, 1, 2], "reloadable": reloadable}
+    image = Accelerator(network, **settings).design.weight_image()
+    # Four codes fill a byte. A reloadable core's image has 9 bytes of constants a unit too.
+    assert 0 < len(image) - (768 * 256 + 256 * 128 + 128 * 6) // 4 < 100 + 4000 * reloadable

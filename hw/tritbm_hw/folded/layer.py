@@ -84,6 +84,20 @@ class LayerDesign:
         return 2 * self.trits * self.lanes
 
     @property
+    def rows_a_word(self) -> int:
+        """Rows in a word of its memory. An image fills whole bytes, so narrow rows share one."""
+        return max(1, 8 // self.row_bits) if self.loaded or self.reloadable else 1
+
+    @property
+    def word_bits(self) -> int:
+        return self.rows_a_word * self.row_bits
+
+    @property
+    def words(self) -> int:
+        """The depth of a tap's memory."""
+        return ceil(self.passes * self.rows / self.rows_a_word)
+
+    @property
     def beats(self) -> int:
         return ceil(self.inputs / self.beat_width)
 
@@ -128,13 +142,14 @@ class LayerDesign:
         by_pass = padded.reshape(self.rows, self.passes, self.lanes, *rest).swapaxes(0, 1)
         return by_pass.reshape(-1, self.lanes, *rest)[:, self.lane_order]
 
-    def code_rows(self, tap: int) -> NDArray[np.uint8]:
-        """A tap's memory, (passes · rows, bytes): two's complement digits, four to a byte.
+    def code_words(self, tap: int) -> NDArray[np.uint8]:
+        """A tap's memory, (words, bytes): two's complement digits, four to a byte.
 
         A lane's digits lie together, the least significant first.
         """
         digits = self.tap_rows(np.moveaxis(self.plan.planes, 0, -1), tap)
         bits = np.stack([digits != 0, digits < 0], axis=-1).reshape(len(digits), -1)
+        bits = np.pad(bits, ((0, -len(bits) % self.rows_a_word), (0, 0))).reshape(self.words, -1)
         return np.packbits(bits, axis=1, bitorder="little")
 
     def problem(self) -> str | None:

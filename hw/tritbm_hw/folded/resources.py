@@ -12,7 +12,6 @@ from tritbm_hw.design import SLOTS, Design
 from tritbm_hw.folded.forms import form_of
 from tritbm_hw.folded.layer import LayerDesign
 from tritbm_hw.folded.summing import summing_of
-from tritbm_hw.folded.weights import row_bytes
 
 
 def core_resources(design: Design, layers: Sequence[LayerDesign], family: Family) -> Resources:
@@ -23,7 +22,7 @@ def core_resources(design: Design, layers: Sequence[LayerDesign], family: Family
         memories = [m for a in layers for m in summing_of(a).memories() + form_of(a).memories()]
         total += family.logic(230 + 4 * len(memories), max(m.width for m in memories) + 15)
     elif design.loads_weights:
-        total += family.logic(150, 8 * row_bytes(layers) + 15)
+        total += family.logic(150, max(a.word_bits for a in layers if a.loaded) + 15)
     return total
 
 

@@ -68,7 +68,7 @@ class Adding(Summing):
 
     def memories(self) -> list[Memory]:
         layer = self.layer
-        width, depth = layer.row_bits, layer.passes * layer.rows
+        width, depth = layer.word_bits, layer.words
         if layer.loaded:
             return [Memory(width, depth, "loaded")] * layer.taps
         return [Memory(width, depth, "buffer" if layer.reloadable else "rom")] * layer.taps

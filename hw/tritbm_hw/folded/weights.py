@@ -20,11 +20,6 @@ SHAPE_BYTES = 8
 HEADER_SECTIONS = 2
 
 
-def row_bytes(layers: Sequence[LayerDesign]) -> int:
-    """Bytes in each row of codes in the image: those of the widest loaded memory."""
-    return max((ceil(layer.row_bits / 8) for layer in layers if layer.loaded), default=0)
-
-
 def image_sections(plan: NetworkPlan, layers: Sequence[LayerDesign]) -> list[Bytes]:
     return (_model_sections if plan.reloadable else _code_sections)(plan, layers)
 
@@ -34,11 +29,9 @@ def join(sections: Sequence[Bytes]) -> bytes:
 
 
 def _code_sections(plan: NetworkPlan, layers: Sequence[LayerDesign]) -> list[Bytes]:
-    """The rows of every loaded memory, by layer and then by tap, and last the plan's stamp."""
-    width = row_bytes(layers)
-    memories = (a.code_rows(tap) for a in layers if a.loaded for tap in range(a.taps))
-    padded = [np.pad(rows, ((0, 0), (0, width - rows.shape[1]))) for rows in memories]
-    return [*padded, column(_stamp(plan))]
+    """The words of every loaded memory, by layer and then by tap, and last the plan's stamp."""
+    memories = (a.code_words(tap) for a in layers if a.loaded for tap in range(a.taps))
+    return [*memories, column(_stamp(plan))]
 
 
 def _model_sections(plan: NetworkPlan, layers: Sequence[LayerDesign]) -> list[Bytes]:
@@ -47,7 +40,7 @@ def _model_sections(plan: NetworkPlan, layers: Sequence[LayerDesign]) -> list[By
     sections = [column(_shape_hash(plan, layers)), column(bytes.fromhex(plan.model_sha256))]
     for layer in layers:
         form = form_of(layer)
-        sections += map(layer.code_rows, range(layer.taps))
+        sections += map(layer.code_words, range(layer.taps))
         for memory, rows in zip(form.memories(), form.contents(), strict=True):
             sections.append(_rows(rows + [0] * (memory.depth - len(rows)), memory.width))
     if isinstance(head := design_head(plan), ScoreHead):
