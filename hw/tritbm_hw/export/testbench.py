@@ -54,7 +54,7 @@ def testbench_sources(
             ports=wrapper.ports(design),
             core_path=wrapper.core_path,
             samples=len(packets),
-            given=vectors.given,
+            from_data=vectors.from_data,
             lit_percent=floor(1000 * vectors.lit_share) / 10,
             checkpoints=list(zip(checkpoints, starts[::2], starts[1::2], strict=False)),
             probe_words=starts[-1],

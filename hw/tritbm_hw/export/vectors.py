@@ -12,7 +12,7 @@ from tritbm.samples import Bytes, Integers
 from tritbm_hw.design import Design
 from tritbm_hw.timing import worst_case
 
-MOST_GIVEN = 64
+MOST_FROM_DATA = 64
 # The random samples fill the first many cycles, and up to the second while they light new inputs.
 _FEWEST_CYCLES, _MOST_CYCLES = 256, 30_000
 # They are chosen from a pool, which takes about this many products to compute.
@@ -20,10 +20,10 @@ _POOL_PRODUCTS, _LARGEST_POOL = 2 * 10**8, 512
 
 
 class Vectors(NamedTuple):
-    """`samples` (N, I), the first `given` of them the user's. `values` begins with their levels."""
+    """`samples` (N, I), the first `from_data` of them the user's. `values` begins with their levels."""
 
     samples: Bytes
-    given: int
+    from_data: int
     sums: list[Integers]
     values: list[NDArray[Any]]
 
@@ -35,17 +35,19 @@ class Vectors(NamedTuple):
 
 def choose_vectors(design: Design, data: Bytes | None) -> Vectors:
     """Some of `data`, evenly spread, and then random samples that light what those leave dark."""
-    given = np.empty((0, design.inputs), np.uint8)
+    taken = np.empty((0, design.inputs), np.uint8)
     if data is not None:
-        given = data[np.linspace(0, len(data) - 1, min(len(data), MOST_GIVEN)).round().astype(int)]
+        taken = data[
+            np.linspace(0, len(data) - 1, min(len(data), MOST_FROM_DATA)).round().astype(int)
+        ]
     period = worst_case(design).cycles_per_sample
     fewest, most = (max(2, int(cycles / period)) for cycles in (_FEWEST_CYCLES, _MOST_CYCLES))
     products = sum(layer.products for layer in design.plan.layers)
     pool_size = max(fewest, min(_POOL_PRODUCTS // products, _LARGEST_POOL))
-    samples = np.concatenate([given, _random_samples(pool_size, design.inputs)])
+    samples = np.concatenate([taken, _random_samples(pool_size, design.inputs)])
     sums, values = _run(design.plan, samples)
 
-    lit, chosen = _lit(values), list(range(len(given)))
+    lit, chosen = _lit(values), list(range(len(taken)))
     dark = ~lit[chosen].any(axis=0)
     for count in range(min(most, pool_size)):
         gains = lit[:, dark].sum(axis=1)
@@ -55,7 +57,7 @@ def choose_vectors(design: Design, data: Bytes | None) -> Vectors:
         chosen.append(int(gains.argmax()))
         dark &= ~lit[chosen[-1]]
     return Vectors(
-        samples[chosen], len(given), [a[chosen] for a in sums], [a[chosen] for a in values]
+        samples[chosen], len(taken), [a[chosen] for a in sums], [a[chosen] for a in values]
     )
 
 

@@ -14,7 +14,7 @@ from tritbm_cli.outcome import Outcome, note
 from tritbm_hw import export_c
 from tritbm_hw.buses import BUSES
 from tritbm_hw.export import export
-from tritbm_hw.export.vectors import MOST_GIVEN
+from tritbm_hw.export.vectors import MOST_FROM_DATA
 from tritbm_hw.export.wrapper import Wrapper
 from tritbm_hw.verilog import DEFAULT_NAME
 
@@ -39,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--data",
         type=Path,
-        help=f"samples for the testbench, which takes up to {MOST_GIVEN}, evenly spread",
+        help=f"samples for the testbench, which takes up to {MOST_FROM_DATA}, evenly spread",
     )
     add = parser.add_argument_group("ports", "By default the module has streams.").add_argument
     add("--bus", choices=BUSES, help="give it registers and an interrupt, and write a C driver")
@@ -61,8 +61,10 @@ def run(args: Namespace) -> Outcome:
     network, wrapper = load_ternary(args), Wrapper(**_ports_given(args))
     design = accelerator_from(args, network).design
     samples = None if args.data is None else load_data(args, args.data, network).samples
-    if samples is not None and len(samples) > MOST_GIVEN:
-        note(f"The testbench takes {MOST_GIVEN} of the {len(samples):,} samples, evenly spread.")
+    if samples is not None and len(samples) > MOST_FROM_DATA:
+        note(
+            f"The testbench takes {MOST_FROM_DATA} of the {len(samples):,} samples, evenly spread."
+        )
     extras = {f"{args.name}.onnx": to_onnx(network)} if args.onnx else {}
     done = export(network, design, args.output, args.name, extras, wrapper, samples)
     return Outcome(done.to_json(), str(done))
