@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from tritbm.encoding import InputFormat, contrast
 from tritbm.encoding.curves import Curves
 from tritbm.encoding.ranges import BYTE_RANGE, SLACK, TOP_BYTE, UNIT_RANGE, Scaling, ValueRange
+from tritbm.io.float32 import require_float32
 from tritbm.network import TernaryNetwork
 from tritbm.samples import Bytes, Floats, Integers
 from tritbm_hw.c.text import Piece, render_piece
@@ -62,6 +63,7 @@ class Rules:
 
 def encoder(network: TernaryNetwork, name: str) -> Piece:
     """Gives `NAME_INPUTS`, `name_encode` and `name_clipped`."""
+    require_float32(network.input_format)
     known, rules = network.input_format, Rules.of(network.input_format)
     given, scaling, width = rules.fixed_range, rules.scaling, network.inputs // known.rows
     is_word = np.isin(np.arange(width), list(known.word_units))
