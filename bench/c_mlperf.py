@@ -65,7 +65,10 @@ def peer(path, X):
 
 def ours(network, X, folder, cpus):
     folder.mkdir()
-    done, samples = export_c(network, folder / "m.c", logits=True), network.to_bytes(X)
+    done, samples = (
+        export_c(network, folder / "m.c", logits=bool(network.classes)),
+        network.to_bytes(X),
+    )
     expected = network.transform_fixed(X).view(np.uint8)
     compile_c("gcc", "-O2", "-shared", "-fPIC", done.source, "-o", folder / "m.so")
     library, packet = ctypes.CDLL(folder / "m.so"), ctypes.create_string_buffer(done.packet_bytes)
