@@ -115,6 +115,16 @@ class Full(_Unpacking):
         """The numbers in a patch, with the zeros that make whole vectors of it."""
         return padded(self.geometry.patch_size, _LANES)
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether 16 bits hold a sum of eight products."""
+        return self.bits <= 5
+
+    @property
+    def routine(self) -> str:
+        """The function that multiplies, which like layers share."""
+        return f"multiply{self.depth}{'_narrow' * self.is_narrow}"
+
     @cached_property
     def batch(self) -> int:
         patches = max(self.room, _LEAST_ROOM) // (2 * self.depth)

@@ -24,7 +24,8 @@ LINES = Scaling((0, -3.3, 1e-9, 100), (1, 0.7, 2e9, -0.5))
 DISTANT = Scaling((-1234.567, 70_001.3, 1e7, 0), (101.3, 3.7, 0.3, 1e-36))
 _RNG = np.random.default_rng(0)
 # Offsets and gains of every size, as their products round in every way.
-ASSORTED = Scaling(*(_RNG.normal(size=(2, 64)) * np.exp(_RNG.normal(0, 6, (2, 64)))))
+_GAINS = _RNG.normal(size=64) * np.exp(_RNG.normal(0, 9, 64))
+ASSORTED = Scaling(_RNG.normal(size=64) * np.exp(_RNG.uniform(-40, 12, 64)) / _GAINS, _GAINS)
 
 FORMATS = {
     "assorted": InputFormat(scaling=ASSORTED),

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import tritbm
 from support.c_programs import Program
 from support.graphs import GraphBuilder, random_graph
 from support.mlperf_shapes import resnet
@@ -85,3 +86,20 @@ def test_sums_past_32_bits_are_refused(tmp_path):
     layer = TernaryLayer(np.full((24_000, 1), 364), [1e-7], [0.0])
     with pytest.raises(InputError, match="need 33 bits"):
         export_c(TernaryNetwork([layer]), tmp_path / "m.c")
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", ["keywords", "people", "resnet", "wakeword", "anomalies"])
+def test_mlperf_tiny_gives_pythons_bytes_from_raw_readings(tmp_path, real_data, name):
+    network = tritbm.compress(tritbm.load(real_data / "mlperf" / f"{name}.tflite"))
+    low, high = network.input_format.scaling.ends
+    shape = network.input_format.shape or (network.inputs,)
+    raw = np.float32(np.random.default_rng(0).uniform(low, high, (3, *shape)))
+
+    def jobs(name, export):
+        calls = f"uint8_t bytes[{export.inputs}]; {name}_encode(in, bytes); {name}_run(bytes, out)"
+        yield f'"run", {4 * export.inputs}, {export.packet_bytes}, {calls}'
+
+    program = Program(tmp_path, {name: network}, jobs, logits=[name] if network.classes else [])
+    expected = network.transform_fixed(raw)
+    assert program("run", raw, expected.dtype).tolist() == expected.tolist()

@@ -13,7 +13,8 @@ from support.mlperf_shapes import resnet
 from support.models import random_network
 from tritbm.encoding import ImageSize, InputFormat
 from tritbm.encoding.curves import Curve, Curves
-from tritbm.layers import OutputScale
+from tritbm.layers import Convolution, OutputScale, TernaryLayer
+from tritbm.network import TernaryNetwork
 from tritbm_hw import export_c
 
 CURVES = Curves((Curve.through([-3, 0.1, 200], [0, 41, 255]), Curve.straight(0.3, 7)) * 2)
@@ -98,3 +99,25 @@ def test_an_avr_gives_pythons_bytes_for_readings(tmp_path):
         }}"""
     found = run_on_avr(tmp_path, firmware, export.source).result
     assert found.to_bytes(4, "little") == network.transform_fixed(raw).tobytes()
+
+
+@pytest.mark.parametrize("cpu", COMPILERS)
+@pytest.mark.parametrize("least", [-16, pytest.param(-17, marks=pytest.mark.thorough)])
+def test_products_that_share_a_multiplication_never_overflow(tmp_path, cpu, least):
+    """From −17 on, eight codes times 255 no longer fit 16 bits."""
+    codes = np.tile([[least, 15, least, 15], [least, 15, 15, least]], (8, 1))
+    geometry = Convolution((1, 2, 16))
+    layer = TernaryLayer(codes, [1 / 64] * 4, [0.0] * 4, "identity", geometry=geometry)
+    export = export_c(TernaryNetwork([layer]), tmp_path / "m.c")
+    expected = codes.sum(axis=0) * 4096 // 64
+    firmware = f"""#include "m.h"
+        uint32_t entry(void) {{
+            static const uint8_t inputs[] = {{{"255," * 32}}};
+            static const int32_t expected[] = {{{", ".join(map(str, expected))}}};
+            int32_t found[8];
+            uint32_t right = 0;
+            m_run(inputs, (uint8_t *)found);
+            for (int at = 0; at < 8; at++) right += found[at] - expected[at % 4] + 16u <= 32;
+            return right;
+        }}"""
+    assert run_on(cpu, tmp_path, firmware, export.source, "-O2").result == 8
