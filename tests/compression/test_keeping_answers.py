@@ -22,7 +22,9 @@ from tritbm.encoding import InputFormat
 from tritbm.layers import FloatLayer, TernaryLayer
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore::sklearn.exceptions.ConvergenceWarning", "error::tritbm.compression.CompressionWarning"
+    "ignore::sklearn.exceptions.ConvergenceWarning",
+    "ignore::tritbm.encoding.ClippingWarning",
+    "error::tritbm.compression.CompressionWarning",
 )
 
 PIXELS, DIGITS = load_digits(return_X_y=True)

@@ -10,7 +10,7 @@ import tritbm
 from support.models import random_network, random_samples
 from support.onnx_graphs import node, qonnx_outputs, save_graph
 from tritbm.compression import CompressionWarning
-from tritbm.encoding import InputFormat
+from tritbm.encoding import ClippingWarning, InputFormat
 from tritbm.layers import FloatLayer
 
 SUM = tritbm.FloatNetwork(
@@ -57,6 +57,7 @@ def test_groups_and_validation_data_must_suit_the_calibration_data(given, messag
         tritbm.compress(SUM, **given)
 
 
+@pytest.mark.filterwarnings("ignore:.*read as a classifier")
 def test_a_partly_quantised_file_is_measured_against_its_own_arithmetic(cli):
     rng = np.random.default_rng(0)
     nodes = [
@@ -79,6 +80,14 @@ def test_a_partly_quantised_file_is_measured_against_its_own_arithmetic(cli):
     ours = network.on_bytes().predict(network.input_format.encode(X))
     truth = np.mean(ours == qonnx_outputs(path, X).argmax(axis=1))
     assert reported == network.fidelity.agreement == truth < 0.95
+
+
+def test_data_that_leaves_the_calibrated_range_is_pointed_out():
+    X = np.sort(np.random.default_rng(0).uniform(0, 100, (2000, 2)), axis=0)
+    network = tritbm.compress(SUM, X[:200])
+    assert network.fidelity.explained > 0.999
+    with pytest.warns(ClippingWarning, match="of 2,000 rows"):
+        network.predict(X)
 
 
 def test_a_model_that_is_left_as_it_is_claims_no_agreement():

@@ -1,29 +1,22 @@
 """Rewrites a float network so that every value between its layers lies in 0…1."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from math import gcd
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.compression.channels import (
-    Reader,
-    as_seen_by,
-    outgoing_weights,
-    paddings_of,
-    period_of,
     readers_of,
+    reading,
 )
-from tritbm.compression.extents import Extents, with_level_at
+from tritbm.compression.inputs import input_zeros, with_encoding
 from tritbm.compression.rescaling import Rescaler, has_open_range
 from tritbm.compression.running import activated, preactivations
 from tritbm.compression.simplifying import with_linear_layers_joined, with_room_for_padding
-from tritbm.encoding.ranges import Scaling
 from tritbm.errors import InputError, parameter
 from tritbm.layers import BYTE, FloatLayer, OutputScale
-from tritbm.layers.graph import run_graph, sources_of
+from tritbm.layers.graph import run_graph
 from tritbm.limits import MAX_LOADED_BYTES
 from tritbm.network import FloatNetwork, Network
 from tritbm.samples import Floats, Integers
@@ -101,7 +94,7 @@ def bound(
     if samples is not None:
         samples = some_rows(samples, network)
         if network.input_format.raw:
-            network = _encoded(network, samples, tail, spare)
+            network = with_encoding(network, samples, tail, spare)
             samples = network.input_format.encode(samples)
         values = BYTE.values(samples)
     return _with_bounded_layers(with_room_for_padding(network), values, tail, spare)
@@ -144,7 +137,7 @@ def _with_bounded_layers(
     done: list[FloatLayer] = []
 
     def rewrite(layer: FloatLayer, *sources: _Value) -> _Value:
-        layer, number = _reading(layer, [source.scale for source in sources]), len(done) + 1
+        layer, number = reading(layer, [source.scale for source in sources]), len(done) + 1
         data = [source.data for source in sources if source.data is not None]
         sums = preactivations(layer, *data) if data else None
         rescaler, change = Rescaler(layer, sums, readers[number], tail, spare), None
@@ -173,23 +166,7 @@ def _with_bounded_layers(
         -scale.offsets / scale.scales if scale else layer.kind.apply(np.zeros(1))
         for layer, scale in zip(done, scales, strict=True)
     ]
-    return Bounded(result, [zero.clip(0, 1) for zero in (_input_zeros(network), *zeros)])
-
-
-def _input_zeros(network: FloatNetwork) -> Floats:
-    if not isinstance(network.input_format.scaling, Scaling):
-        return np.zeros(1)
-    offset, gain = network.input_format.affine(network.inputs)
-    return -offset * gain / BYTE.top
-
-
-def _reading(layer: FloatLayer, scales: Sequence[OutputScale | None]) -> FloatLayer:
-    """`layer`, for sources that `scales` turn into those that it took."""
-    if not any(scales):
-        return layer
-    known = [scale or OutputScale(np.ones(1), np.zeros(1)) for scale in scales]
-    gains, offsets = zip(*((scale.scales, scale.offsets) for scale in known), strict=True)
-    return layer.reading(as_seen_by(layer, gains), as_seen_by(layer, offsets))
+    return Bounded(result, [zero.clip(0, 1) for zero in (input_zeros(network), *zeros)])
 
 
 def _composed(first: OutputScale | None, then: OutputScale | None, size: int) -> OutputScale | None:
@@ -199,44 +176,3 @@ def _composed(first: OutputScale | None, then: OutputScale | None, size: int) ->
     if then is None:
         return OutputScale(scales, offsets)
     return OutputScale(scales * then.scales, then.apply(offsets))
-
-
-def _encoded(
-    network: FloatNetwork, samples: NDArray[Any], tail: float, spare: bool
-) -> FloatNetwork:
-    """A raw network with an encoding for `samples`, and with layers that read it."""
-    raw, inputs = network.input_format, network.inputs
-    if pixels := raw.as_pixels(samples):
-        return replace(network, input_format=pixels)
-    readers = readers_of(network.layers)[0]
-    period = period_of(inputs, readers)
-    period = gcd(period, raw.shape[-1]) if raw.shape else period
-    low, span = _input_ranges(samples.reshape(-1, period).astype(float), readers, tail, spare)
-    low, span = np.resize(low, inputs), np.resize(span, inputs)
-    is_word = np.isin(np.arange(inputs) % (inputs // raw.rows), list(raw.word_units))
-    fitted = raw.scaled(np.where(is_word, 0, low), np.where(is_word, 1, low + span))
-    low, gain = fitted.affine(inputs)
-    scale = OutputScale(BYTE.top / gain, low)
-    layers = [
-        _reading(layer, [None if source else scale for source in sources])
-        for layer, sources in zip(network.layers, sources_of(network.layers), strict=True)
-    ]
-    return replace(network, layers=tuple(layers), input_format=fitted)
-
-
-def _input_ranges(
-    values: Floats, readers: Sequence[Reader], tail: float, spare: bool
-) -> tuple[Floats, Floats]:
-    """The least value and the span (K,) of each column of `values` (N, K)."""
-    paddings = paddings_of(readers, values.shape[1])
-    extents = Extents.of(values, tail, spare).holding(paddings)
-    low, span = extents.low, extents.even_spans(outgoing_weights(readers, values.shape[1]))
-    span = span if spare else np.where(extents.span > 0, extents.span, span)
-    # What rests on its least value stays at byte 0, which costs a core no time.
-    rests = (low == values.min(axis=0)) & ((extents.span > 0) | (low == values.min()))
-    low = np.where(rests, low, low - np.rint((1 - extents.span / span) * 127) * span / BYTE.top)
-    # Whole numbers, such as counts and flags, each get a byte that stands for them exactly.
-    gain = np.floor(BYTE.top / span).clip(1)
-    exact = (values == np.rint(values)).all(axis=0) & (span <= BYTE.top)
-    low = np.where(exact, np.floor(low * gain) / gain, with_level_at(paddings, low, span))
-    return low, np.where(exact, BYTE.top / gain, span)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.layers import Convolution, Layer
+from tritbm.layers import Convolution, FloatLayer, Layer, OutputScale
 from tritbm.layers.graph import sources_of
 from tritbm.samples import Floats, Integers
 
@@ -79,3 +79,12 @@ def kept_inputs(chain: Sequence[Layer], kept: Sequence[Integers]) -> list[Intege
         np.flatnonzero(as_seen_by(layer, [stays[source] for source in sources]))
         for layer, sources in zip(chain, sources_of(chain), strict=True)
     ]
+
+
+def reading(layer: FloatLayer, scales: Sequence[OutputScale | None]) -> FloatLayer:
+    """`layer`, for sources that `scales` turn into those that it took."""
+    if not any(scales):
+        return layer
+    known = [scale or OutputScale(np.ones(1), np.zeros(1)) for scale in scales]
+    gains, offsets = zip(*((scale.scales, scale.offsets) for scale in known), strict=True)
+    return layer.reading(as_seen_by(layer, gains), as_seen_by(layer, offsets))

@@ -1,7 +1,6 @@
 """Compression that keeps a model's answers: each layer gets the fewest trits that do."""
 
 import math
-import warnings
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,19 +10,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.compression.answers import Answers, Loss, in_own_unit, is_eight_bit
+from tritbm.compression.advice import check_best, check_variety
+from tritbm.compression.answers import Loss, in_own_unit, is_eight_bit
 from tritbm.compression.assembly import encode, kept_values, ternary_count, with_threshold_of
 from tritbm.compression.bounding import DEFAULT_TAIL, bound, bound_values, needs_ranges
 from tritbm.compression.holding_out import LEAST_SAMPLES, Trial
 from tritbm.compression.layerwise import Layerwise
 from tritbm.compression.pruning import choose_units
 from tritbm.compression.running import errors_from_each, run_bounded
-from tritbm.errors import InputError, call, parameter
+from tritbm.errors import InputError, parameter
 from tritbm.layers import BYTE, Layer
 from tritbm.layers.graph import is_dense_chain
 from tritbm.layers.ternary import MOST_EXTRA_BITS
 from tritbm.layers.trits import MAX_TRITS
-from tritbm.network import FloatNetwork, Network, TernaryNetwork
+from tritbm.network import FloatNetwork, TernaryNetwork
 from tritbm.samples import Floats
 
 # The `tail` and `spare` of `bound_values`, in the order that they are tried.
@@ -36,16 +36,12 @@ _LAST_TRIES = 4
 Trits = tuple[int, ...]
 
 
-class CompressionWarning(UserWarning):
-    """The compressed model is less faithful than `compress` aims for."""
-
-
 def keep_answers(
     network: FloatNetwork, trial: Trial, prune: float, trits: int | None
 ) -> TernaryNetwork:
     """Rounds on the fitted samples. Unless `trits` says, those held out choose how finely."""
     answers = trial.answers
-    _check_variety(network, answers)
+    check_variety(network, answers)
     bounded = _best_bounded(network, trial)
     levels = encode(network, bounded, trial.samples)
     fitted, held_out = (BYTE.values(levels[rows]) for rows in (trial.fitted, trial.held_out))
@@ -61,7 +57,7 @@ def keep_answers(
     if trits is None:
         previewed = cache(lambda widths: losses(layerwise.previewed(widths)))
         if not prune:
-            _check_best(Loss.of(previewed(widths)), answers)
+            check_best(network, Loss.of(previewed(widths)), answers)
         widths = _fewest_trits(_narrowings(layerwise, held_out), previewed, answers.tolerance)
     result = layerwise.rounded(widths)
     if prune or network.threshold is None:
@@ -161,34 +157,3 @@ def _fewest_trits(
         if not loses([*taken, index]):
             taken.append(index)
     return trits(taken)
-
-
-def _check_best(loss: Loss, answers: Answers) -> None:
-    problem = (
-        f"even {MAX_TRITS} trits {answers.harm.format(loss.mean)}, as values between layers have "
-        "only 8 bits and a fixed range."
-    )
-    if loss.at_least > answers.limit:
-        raise InputError(
-            f"{problem} Train again on inputs of like size with no long tails, train through the "
-            f"codes with {call('finetune', ternary=True)}, or accept the loss with "
-            f"{parameter('trits', MAX_TRITS)}."
-        )
-    if loss.at_least > answers.concern or loss.mean > 2 * answers.concern:
-        advice = f"Measure the result on test data with {parameter('evaluation')}."
-        warnings.warn(f"{problem} {advice}", CompressionWarning, stacklevel=6)
-
-
-def _check_variety(network: Network, answers: Answers) -> None:
-    """The first rows of a sorted file would give ranges that suit their own classes alone."""
-    if network.task != "classifier":
-        return
-    seen = len(np.unique(answers.outputs.argmax(axis=1)))
-    if 2 * seen <= network.outputs and len(answers.outputs) >= 4 * network.outputs:
-        warnings.warn(
-            f"the model finds only {seen:,} of its {network.outputs:,} classes in the calibration "
-            "data, so its answers for the others are unchecked. Calibrate on samples of every "
-            "class, scaled as in training.",
-            CompressionWarning,
-            stacklevel=6,
-        )

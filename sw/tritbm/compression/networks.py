@@ -1,6 +1,5 @@
 """Compresses a whole network, by the method that suits it."""
 
-import warnings
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -8,24 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.compression.answers import is_eight_bit
+from tritbm.compression.advice import advise, check_pruned
 from tritbm.compression.assembly import encode
 from tritbm.compression.bounding import some_rows
-from tritbm.compression.choosing import CompressionWarning, keep_answers, unjudged
+from tritbm.compression.choosing import keep_answers, unjudged
 from tritbm.compression.fidelity import measure_fidelity
 from tritbm.compression.holding_out import Calibration, Trial
 from tritbm.compression.paper import is_rbm_stack, on_unit_inputs, suits_unit_inputs, to_one_trit
 from tritbm.compression.pruning import has_papers_form
 from tritbm.compression.pruning_codes import prune_codes
-from tritbm.errors import InputError, call, parameter
+from tritbm.errors import InputError, parameter
 from tritbm.io.any_model import network_of, source_of
 from tritbm.labels import check_label_count
 from tritbm.layers.trits import MAX_TRITS
 from tritbm.network import FloatNetwork, Network, TernaryNetwork
 from tritbm.notices import Notify, say_nothing
-
-# Of the answers, or as R² against them.
-_LEAST_KEPT = 0.9
 
 
 def compress(
@@ -150,20 +146,14 @@ def compress_samples(
         result = result.with_density(encode(source, result, calibration))
     # Planning refuses a model that fixed point cannot hold; better now than at its first use.
     _ = result.plan
-    _advise(network, result, calibration is not None, prune, trits, notify)
+    advise(network, result, calibration is not None, prune, trits, notify)
     if measured is None:
         return result
     fidelity = measure_fidelity(
         source, result, measured, labels, 0 if fitted is None else len(fitted)
     )
-    kept = fidelity.explained if fidelity.agreement is None else fidelity.agreement
-    if prune and kept is not None and kept < _LEAST_KEPT:
-        warnings.warn(
-            f"pruning has cost this model its answers: {fidelity.findings()['agreement']}. Prune "
-            f"less, or win them back with {call('finetune', ternary=True)}.",
-            CompressionWarning,
-            stacklevel=3,
-        )
+    if prune:
+        check_pruned(result, fidelity)
     return replace(result, fidelity=fidelity)
 
 
@@ -245,34 +235,3 @@ def _from_ternary(
         return network
     values = None if samples is None else network.input_values(some_rows(samples, network))
     return prune_codes(network, values, prune)
-
-
-def _advise(
-    original: Network,
-    result: TernaryNetwork,
-    has_data: bool,
-    prune: float,
-    trits: int | None,
-    notify: Notify,
-) -> None:
-    if original.threshold is not None and result.threshold is None:
-        notify(
-            "The anomaly threshold was set on other weights, so it is dropped. Set a new one with "
-            f"{call('with_threshold', normal=...)}."
-        )
-    if original.task == "features" and (trits == 1 or is_rbm_stack(original)):
-        return
-    is_float = isinstance(original, FloatNetwork)
-    if is_float and trits == 1:
-        notify(
-            f"One trit can cost this model its answers. Leave out {parameter('trits')} to keep "
-            f"them, or reach one trit without loss by {call('finetune', ternary=True)}."
-        )
-    elif prune and not has_data and original.task != "features":
-        notify(f"Pruning loses less if you give {parameter('calibration')}.")
-    elif is_float and trits is None and not has_data:
-        has = "keeps its weights" if is_eight_bit(original) else "has enough trits to be safe"
-        notify(
-            f"With no data, each layer {has}. With {parameter('calibration')}, it will most "
-            "likely take fewer trits."
-        )
