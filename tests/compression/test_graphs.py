@@ -12,6 +12,10 @@ from tritbm.compression import bound_values, memory
 from tritbm.encoding import InputFormat
 from tritbm.layers import Add, Concatenation, Convolution, FloatLayer, MaxPool, SumPool
 
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::tritbm.encoding.ClippingWarning", "ignore:pruning has cost"
+)
+
 UNITS = ["relu", "identity", "relu6", "leaky_relu(0.1)", "tanh", "sigmoid", "clip(-1.0, 1.0)"]
 # Seed 5 draws a network whose outputs never change.
 SEEDS = [0, 1, 2, 3, 4, 6, 7, 8, 9]
@@ -42,7 +46,6 @@ def plain_r2(network, compressed, X):
     return r2_score(network.transform(X), outputs, multioutput="variance_weighted")
 
 
-@pytest.mark.filterwarnings("ignore:.*clipped")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_any_graph_keeps_its_outputs(seed):
     network, X = float_graph(seed)
