@@ -1,24 +1,24 @@
 """Python's door to the hardware."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from tritbm.errors import InputError, parameter
 from tritbm.io.atomic import PathName
-from tritbm.io.model_file import format_version
 from tritbm.network import TernaryNetwork
 from tritbm.notices import Notify, say_nothing
 from tritbm_hw.boards.build import Build, build
 from tritbm_hw.boards.catalog import Board, find_board
 from tritbm_hw.buses.peripheral import Peripheral, core_tag
-from tritbm_hw.design import core_plan
 from tritbm_hw.estimate import Estimate, estimate
 from tritbm_hw.export import Export, export
 from tritbm_hw.export.wrapper import Wrapper
+from tritbm_hw.kinds import core_kind, usual_kind
 from tritbm_hw.models import as_ternary
-from tritbm_hw.search import DEFAULT_DENSITY, Request, choose_design
+from tritbm_hw.search import DEFAULT_DENSITY, Request, choose_design, fits
 from tritbm_hw.verilog import DEFAULT_NAME
 
 Counts = int | Iterable[int] | None
@@ -35,9 +35,12 @@ class Accelerator:
     ----------
     network : a `TernaryNetwork`, a fitted estimator that holds one, or its file.
     board : the board that the core must fit: a name, such as "icebreaker", or a `.toml` file.
-    wired : makes every code a wire, for a sample on every clock. Otherwise the core is folded, and
-        reads its codes from memory. Only a folded core has the settings from `lanes` to
-        `reloadable`.
+    wired : makes every code a wire, for a sample on every clock. It has none of the settings from
+        `lanes` to `reloadable`. Otherwise the core is folded: each layer reads its codes from
+        memory, on lanes of its own.
+    shared : runs the layers in turn on one array. It is the default for a model that is no dense
+        chain, or that fits its board in no other way. Its settings are single numbers.
+    positions : the places in a picture that a shared core works on at once.
     target_rate : the samples a second that the smallest core must reach.
     density : the share of the inputs that are not zero, for which a rate is planned. Zeros take no
         time, so 1 holds for any data. By default it is the network's own `density`. If it has none,
@@ -71,8 +74,8 @@ class Accelerator:
     >>> accelerator = Accelerator(network, board="icebreaker", lanes=2)
     >>> accelerator.estimate().resources.dsps
     1
-    >>> [path.name for path in accelerator.export("rtl").written]
-    ['tritbm_core.v', 'manifest.json']
+    >>> [path.name for path in accelerator.export("rtl").files]
+    ['tritbm_core.v']
     """
 
     def __init__(
@@ -81,6 +84,8 @@ class Accelerator:
         board: PathName | Board | None = None,
         wired: bool = False,
         *,
+        shared: bool | None = None,
+        positions: int | None = None,
         target_rate: float | None = None,
         density: float | None = None,
         clock: float | None = None,
@@ -103,6 +108,12 @@ class Accelerator:
                 "a wired core's codes are wires, so it cannot load another model. "
                 f"Leave out {parameter('wired')} or {parameter('reloadable')}."
             )
+        if wired and shared:
+            raise InputError(
+                f"a core is of one kind. Leave out {parameter('wired')} or {parameter('shared')}."
+            )
+        kind = {None: usual_kind(self.network.plan), True: "shared", False: "folded"}[shared]
+        kind = "wired" if wired else kind
         if density is None:
             density = _known_density(self.network, target_rate, reloadable)
         self.request = Request(
@@ -118,10 +129,17 @@ class Accelerator:
             clock_mhz=clock,
             density=DEFAULT_DENSITY if density is None else density,
             density_is_guess=density is None,
-            kind="wired" if wired else "folded",
+            kind=kind,
+            positions=_as_int(positions),
             logic_depth=_as_int(logic_depth),
         )
-        self.design = choose_design(core_plan(self.network, logits, reloadable), self.request)
+        plan = core_kind(kind).design.plan_for(self.network, logits, reloadable)
+        folding = lanes, taps, scale_units, dsps, in_bytes, load_weights
+        is_open = kind == "folded" and shared is None and all(a is None for a in folding)
+        if is_open and board is not None and not reloadable and not fits(plan, self.request):
+            other = replace(self.request, kind="shared")
+            self.request = other if fits(plan, other) else self.request
+        self.design = choose_design(plan, self.request)
 
     @property
     def board(self) -> Board | None:
@@ -147,8 +165,9 @@ class Accelerator:
         bus: str | None = None,
         active_low_reset: bool = False,
         vivado: bool = False,
+        data: Any = None,
     ) -> Export:
-        """Writes the core as one file of Verilog, with `manifest.json` and any weight image.
+        """Writes the core as one file of Verilog, with its manifest, testbench and any image.
 
         Parameters
         ----------
@@ -159,7 +178,9 @@ class Accelerator:
             its streams, and comes with a C driver.
         active_low_reset : the module has `rst_n` in place of `rst`.
         vivado : marks the AXI ports for Vivado's block designs. It implies `active_low_reset`.
+        data : samples for the testbench, as `network.predict` takes them. It plays up to 64.
         """
+        self._check_bus(bus)
         wrapper = Wrapper(bus, active_low_reset, vivado)
         extras = {}
         if onnx:
@@ -167,7 +188,8 @@ class Accelerator:
             from tritbm.io.onnx_export import to_onnx
 
             extras[f"{name}.onnx"] = to_onnx(self.network)
-        return export(self.network, self.design, folder, name, extras, wrapper)
+        samples = None if data is None else self.network.to_bytes(data)
+        return export(self.network, self.design, folder, name, extras, wrapper, samples)
 
     def peripheral(self, bus: str) -> Peripheral:
         """The core behind registers, as an Amaranth component. `export` writes its driver.
@@ -176,6 +198,7 @@ class Accelerator:
         ----------
         bus : "axi-lite" or "wishbone".
         """
+        self._check_bus(bus)
         return Peripheral(self.design, bus, core_tag(self.network, self.design))
 
     def build(self, folder: PathName, seed: int = 1, progress: bool = False) -> Build:
@@ -193,6 +216,13 @@ class Accelerator:
             )
         return build(self.network, self.design, self.request, Path(folder), seed, progress)
 
+    def _check_bus(self, bus: str | None) -> None:
+        if bus and self.design.takes_turns and self.design.reloadable:
+            raise InputError(
+                "a bus's registers count the bytes of one model's packets, and this core takes "
+                f"any model. Leave out {parameter('bus')} or {parameter('reloadable')}."
+            )
+
     def __repr__(self) -> str:
         board = f" on the {self.board.name}" if self.board else ""
         return f"<Accelerator for {self.network.shape}{board}: {self.design.describe()}>"
@@ -201,16 +231,13 @@ class Accelerator:
 def _known_density(
     network: TernaryNetwork, target_rate: float | None, reloadable: bool
 ) -> float | None:
-    """A target holds for any data, unless the model knows its own and the core is for it alone.
-
-    No file of format 1 does, and those keep the foldings that they have always had.
-    """
+    """A target holds for any data, unless the model knows its own and the core is for it alone."""
     if reloadable:
         return 1.0 if target_rate else None
     if network.plan.layers[0].takes.bits == 1 and not target_rate:
         # Such inputs can be counted, which makes a core for any data cheap.
         return 1.0
-    if network.density is None and target_rate and format_version(network.file_content) > 1:
+    if network.density is None and target_rate:
         return 1.0
     return network.density
 

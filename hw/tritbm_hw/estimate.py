@@ -10,11 +10,11 @@ from tritbm.errors import parameter
 from tritbm.notices import Notify, say_nothing
 from tritbm.samples import Bytes
 from tritbm.text import table
+from tritbm_hw.capacity import board_resources
 from tritbm_hw.chips.resources import Resources
 from tritbm_hw.design import Design
-from tritbm_hw.fit import board_resources
 from tritbm_hw.search import Request
-from tritbm_hw.timing import Pace, idle_latencies, schedule, typical_period, worst_case
+from tritbm_hw.timing import Pace, idle_latencies, schedule, spell_time, typical_period, worst_case
 
 
 @dataclass(frozen=True)
@@ -71,12 +71,19 @@ class Estimate:
             "density_is_guess": self.request.density_is_guess,
             "assumed": {"density": self.request.density, **speed(self.assumed_period)},
             "data": data and asdict(data) | speed(data.cycles_per_sample),
+            "layers": list(map(asdict, self.design.layer_cycles)),
         }
 
     def __repr__(self) -> str:
-        return "\n\n".join(
-            [f"{self.design.label}: {self.design.describe()}", self._speed(), self._size()]
-        )
+        heading = f"{self.design.label}: {self.design.describe()}"
+        return "\n\n".join([heading, *self._layers(), self._speed(), self._size()])
+
+    def _layers(self) -> list[str]:
+        rows = [
+            [f"{number} {layer.name}", f"{layer.cycles:,}", f"{layer.busy:.0%}"]
+            for number, layer in enumerate(self.design.layer_cycles)
+        ]
+        return [table([["Layer", "Cycles", "Array busy"], *rows])] if rows else []
 
     def _speed(self) -> str:
         def row(label: str, period: float, latency: float | None = None) -> list[str]:
@@ -88,14 +95,14 @@ class Estimate:
             ["Input", "Cycles a sample", f"Samples a second at {clock:g} MHz", "Latency, cycles"],
             row("Worst case", self.worst_case.cycles_per_sample, self.worst_case.latency),
         ]
-        if self.design.one_beat:
-            nanoseconds = 1000 * self.worst_case.latency / clock
-            rows[1][0], rows[1][-1] = "Any", f"{rows[1][-1]} ({nanoseconds:,.0f} ns)"
+        if self.design.fixed_pace:
+            time = spell_time(self.worst_case.latency / clock)
+            rows[1][0], rows[1][-1] = "Any", f"{rows[1][-1]} ({time})"
         elif data := self.data:
             rows.append(row(f"{data.samples:,} samples", data.cycles_per_sample, data.latency))
         elif self.request.density < 1:
             rows.append(row(f"{self.request.density:.0%} non-zero", self.assumed_period))
-        if self.design.one_beat or self.data or not self.request.density_is_guess:
+        if self.design.fixed_pace or self.data or not self.request.density_is_guess:
             return table(rows)
         reason = "the model does not record its data's density"
         if self.design.reloadable:
@@ -129,7 +136,11 @@ def estimate(
         data = DataPace(len(samples), schedule(design, samples).cycles, latency)
         rate = request.cycles_per_second / data.cycles_per_sample
         density = np.count_nonzero(design.plan.first_levels(samples)) / samples.size
-        if rate < (request.target_rate or 0) and density > request.density and not design.one_beat:
+        if (
+            rate < (request.target_rate or 0)
+            and density > request.density
+            and not design.fixed_pace
+        ):
             notify(
                 f"This data runs at {rate:,.0f} samples a second, under the target: it is denser "
                 f"than assumed. Add {parameter('density', ceil(100 * density) / 100)}."

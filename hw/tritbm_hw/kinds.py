@@ -5,10 +5,16 @@ from pkgutil import resolve_name
 from typing import NamedTuple
 
 from tritbm.errors import InputError
+from tritbm.fixed.plan import NetworkPlan
+from tritbm.layers.graph import is_dense_chain
 from tritbm_hw.design import Design
 
 # By name, because each kind is built on the modules that look it up.
-_KINDS = {"folded": "tritbm_hw.folded.search:FOLDED", "wired": "tritbm_hw.wired.search:WIRED"}
+_KINDS = {
+    "folded": "tritbm_hw.folded.search:FOLDED",
+    "wired": "tritbm_hw.wired.search:WIRED",
+    "shared": "tritbm_hw.shared.search:SHARED",
+}
 # A board tells its host the number of its kind, so new ones go last.
 KIND_NAMES = tuple(_KINDS)
 
@@ -27,6 +33,11 @@ class CoreKind(NamedTuple):
     candidates: Callable[..., Iterator[Design]]
     settings: tuple[str, ...]
     usual_mhz: Callable[..., float]
+
+
+def usual_kind(plan: NetworkPlan) -> str:
+    """The kind that a model gets if none is asked for, and if it fits."""
+    return DEFAULT_KIND if is_dense_chain(plan.layers) else "shared"
 
 
 def core_kind(name: str) -> CoreKind:

@@ -10,11 +10,12 @@ from numbers import Real
 
 from tritbm.errors import InputError, call, parameter
 from tritbm.fixed.plan import NetworkPlan
+from tritbm.layers.graph import is_dense_chain
 from tritbm_hw.boards.catalog import ULX3S, Board
+from tritbm_hw.capacity import board_resources, chip_share, least_pruning, shortage
 from tritbm_hw.chips.family import Chip
-from tritbm_hw.design import Design
-from tritbm_hw.fit import board_resources, chip_share, least_pruning, shortage
-from tritbm_hw.kinds import DEFAULT_KIND, KIND_NAMES, core_kind
+from tritbm_hw.design import Design, check_dense
+from tritbm_hw.kinds import DEFAULT_KIND, KIND_NAMES, core_kind, usual_kind
 
 # A guess at the share of inputs that are not zero. MNIST has 19%.
 DEFAULT_DENSITY = 0.2
@@ -39,7 +40,8 @@ class Request:
     clock_mhz : by default, the usual clock of this kind of core on the board's chip.
     density : above 0, and up to 1.
     dsps : the most DSPs in a scale unit, for each layer or for all. LUTs multiply the rest.
-    kind : the kind of core, "folded" or "wired".
+    kind : the kind of core, "folded", "wired" or "shared".
+    positions : the slices of a shared core.
     logic_depth : the most LUTs between two registers of a wired core.
     density_is_guess : neither the model nor the user gave it, so no rate is promised at it.
     """
@@ -58,6 +60,7 @@ class Request:
     kind: str = DEFAULT_KIND
     logic_depth: int | None = None
     density_is_guess: bool = False
+    positions: int | None = None
 
     def __post_init__(self) -> None:
         self._refuse_settings_of_other_kinds()
@@ -77,7 +80,7 @@ class Request:
                     setting = parameter({"loaded": "load_weights"}.get(name, name))
                     raise InputError(
                         f"{setting} shapes a {kind} core, and this one is {self.kind}. Leave it "
-                        f"out, or choose the other with or without {parameter('wired')}."
+                        f"out, or choose with {parameter('wired')} or {parameter('shared')}."
                     )
 
     @property
@@ -111,11 +114,18 @@ def choose_design(plan: NetworkPlan, request: Request | None = None) -> Design:
     >>> choose_design(network.plan, Request(lanes=(1,), in_bytes=2)).in_beats
     1
     """
-    request = request or Request()
+    request = request or Request(kind=usual_kind(plan))
+    if not core_kind(request.kind).design.takes_turns:
+        check_dense(plan, request.kind)
     design = _solve(plan, request)
     if design is None:
         raise InputError(_explain_failure(plan, request))
     return design
+
+
+def fits(plan: NetworkPlan, request: Request) -> bool:
+    """Whether `choose_design` would find one."""
+    return _solve(plan, request) is not None
 
 
 def _solve(plan: NetworkPlan, request: Request) -> Design | None:
@@ -155,8 +165,11 @@ def _explain_failure(plan: NetworkPlan, request: Request) -> str:
         )
 
     nearest = min(fast_enough, key=lambda d: chip_share(board_resources(d, board), board.chip))
-    share = least_pruning(plan, lambda pruned: _fitting(pruned, request, period) is not None)
-    ways = [f"Prune it with {call('compress', prune=share)}" if share else "No pruning is enough"]
+    ways = [f"Pruning takes less room: try {parameter('prune')} on {call('compress')}"]
+    if is_dense_chain(plan.layers):
+        share = least_pruning(plan, lambda pruned: _fitting(pruned, request, period) is not None)
+        advice = f"Prune it with {call('compress', prune=share)}, and {parameter('calibrate')}"
+        ways = [advice if share else "No pruning is enough"]
     if (trits := max(layer.trits for layer in plan.layers)) > 1:
         ways.append(f"Fewer trits take less room: try {call('compress', trits=trits - 1)}")
     if slower:

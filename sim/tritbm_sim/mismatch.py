@@ -22,12 +22,14 @@ class Check(Enum):
     FRAMING = "an output beat is marked wrongly"
     CLIENT = "cocotbext-axi received another packet than the scoreboard saw"
     SUM = "an accumulator differs from the software's partial sum"
+    COUNT = "a finished sum differs from the software's"
     PASS = "the lanes are in the wrong pass"
     SURPLUS_INPUT = "the lanes take an input that is zero, or was taken already"
     MISSED_INPUT = "a pass ends without a non-zero input"
     SCALED = "sum × scale + bias differs from the software's"
     OUTPUT = "a unit's output differs from the software's"
     STRAY_STROBE = "a layer works on a sample that has not arrived"
+    STROBE_TIMING = "a sum or a value does not come on the timing model's cycle"
     MISSED_STROBE = "a sample is answered before a layer's probes have shown all of it"
     VERDICT = "the verdict on the weight image is wrong"
     UNLOADED = "a sample is taken before the weights have passed their check"
@@ -51,11 +53,16 @@ class Mismatch:
     layer: int | None = None
     unit: int | None = None
     inputs: Sequence[int] = ()
+    position: int | None = None
 
     def describe(self, label: str | None) -> str:
         """Two lines: where and what, then both values. `label` names the sample."""
         place = [f"cycle {self.cycle}", *([label] if label else [])]
-        for name, number in [("layer", self.layer), ("unit", self.unit)]:
+        for name, number in [
+            ("layer", self.layer),
+            ("position", self.position),
+            ("unit", self.unit),
+        ]:
             if number is not None:
                 place.append(f"{name} {number}")
         if self.inputs:

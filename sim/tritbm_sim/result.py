@@ -150,6 +150,7 @@ class Verification:
         images = f", {tally.bad_images} bad weight images" if tally.bad_images else ""
         images += f", {tally.model_changes} changes of model" if tally.model_changes else ""
         inner = "" if design.one_beat else "accumulators, scaled sums and "
+        inner = "finished sums and " if design.takes_turns else inner
         pace = f"{measured.cycles_per_sample:,.1f} cycles a sample"
         if design.one_beat:
             # The scoreboard has held each sample to its cycle. A mean would add in the latency.

@@ -14,6 +14,7 @@ from tritbm_hw.design import Design
 from tritbm_hw.packets import expected_packets
 from tritbm_hw.timing import Schedule, schedule, worst_case
 from tritbm_sim.stimulus.episode import Beats, Episode
+from tritbm_sim.stimulus.traces import TraceScript, trace_scripts
 
 # What a byte holds when `tkeep` is low, and what follows a good weight image. Both must be ignored.
 JUNK = 0xA5
@@ -66,6 +67,7 @@ class Script:
     Attributes
     ----------
     sent, weights, answers : the beats on `s_axis`, `w_axis` and `m_axis`.
+    layers, traces : what the probes must show. A core whose layers take turns has only `traces`.
     wrong : marks the packets (N,) whose answer has `tuser` high.
     due : the timing model's cycles, or None if the episode has stalls.
     latency : no sample takes longer through an idle core. The bench listens this long for stray
@@ -78,6 +80,7 @@ class Script:
     answers: Beats
     wrong: NDArray[np.bool_]
     layers: tuple[LayerScript, ...]
+    traces: tuple[TraceScript, ...]
     due: Schedule | None
     latency: int
 
@@ -94,7 +97,9 @@ class Script:
             samples[number] = episode.packets[number].data
         at = episode.change_at
         layers, answers = _expected(design, samples[at:], blank[at:])
+        traces = trace_scripts(design, samples[at:])
         if episode.change:
+            traces = trace_scripts(episode.change.earlier, samples[:at]) + traces
             earlier, first_answers = _expected(episode.change.earlier, samples[:at], blank[:at])
             layers = list(map(LayerScript.after, layers, earlier))
             answers = np.concatenate([first_answers, answers])
@@ -109,6 +114,7 @@ class Script:
             answers=Beats.pack(list(answers), design.out_bytes),
             wrong=wrong,
             layers=tuple(layers),
+            traces=tuple(traces),
             due=schedule(design, samples, lengths) if episode.timed else None,
             latency=latency,
         )
@@ -123,6 +129,8 @@ def _expected(
     design: Design, samples: Bytes, blank: NDArray[np.bool_]
 ) -> tuple[list[LayerScript], Bytes]:
     """Every layer's values, and the answers."""
+    if design.takes_turns:
+        return [], expected_packets(design, samples)
     layers = [LayerScript.compute(design.plan.layers[0], design.plan.first_levels(samples))]
     for layer in design.plan.layers[1:]:
         inputs = layers[-1].outputs.astype(np.uint8) * ~blank[:, None]

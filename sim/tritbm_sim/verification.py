@@ -31,8 +31,8 @@ from tritbm_sim.stimulus.stress import Stress
 from tritbm_sim.wires import write_waveform
 
 YOUR_SAMPLES, DIRECTED = "your samples", "the directed inputs"
-# Longer data is split at a reset, as a script holds 12 bytes for each unit of each sample.
-EPISODE_SAMPLES = 16_384
+# Longer data is split at a reset, as a script holds some 16 bytes for each value of each sample.
+EPISODE_SAMPLES, EPISODE_VALUES = 16_384, 1 << 24
 
 
 def verify(
@@ -119,9 +119,11 @@ def plan_episodes(
     coverage = Coverage(subject.design)
     coverage.add(samples)
     packets = [Packet(f"sample {number}", sample) for number, sample in enumerate(samples)]
-    episodes = _unstalled(YOUR_SAMPLES, packets, images)
+    most = _episode_samples(subject.design)
+    episodes = _unstalled(YOUR_SAMPLES, packets, images, most)
     if directed:
-        episodes += _unstalled(DIRECTED, directed_inputs(subject.design, coverage, rng), images)
+        made = directed_inputs(subject.design, coverage, rng)
+        episodes += _unstalled(DIRECTED, made, images, most)
     episodes += Stress(subject.design, packets, images, stress_cycles, rng).episodes()
     return episodes, coverage
 
@@ -138,7 +140,7 @@ class Player:
 
     def play(self, waveform: Path | None) -> Failure | None:
         try:
-            for batch in _batches(self.episodes):
+            for batch in _batches(self.episodes, _episode_samples(self.backend.design)):
                 self.backend.play(compute_scripts(self.backend.design, batch), self)
         except MismatchError as error:
             episode, mismatch = self.episodes[self._done], error.mismatch
@@ -184,16 +186,22 @@ def _check_request(subject: Subject, samples: Bytes, waveform: Path | None) -> N
         check_writable(waveform)
 
 
-def _unstalled(name: str, packets: Sequence[Packet], images: Sequence[bytes]) -> list[Episode]:
-    starts = range(0, len(packets), EPISODE_SAMPLES)
-    return [Episode(name, packets[start : start + EPISODE_SAMPLES], images) for start in starts]
+def _episode_samples(design: Design) -> int:
+    values = sum(layer.output_size for layer in design.plan.layers)
+    return min(EPISODE_SAMPLES, max(1, EPISODE_VALUES // values))
 
 
-def _batches(episodes: Sequence[Episode]) -> Iterator[list[Episode]]:
+def _unstalled(
+    name: str, packets: Sequence[Packet], images: Sequence[bytes], most: int
+) -> list[Episode]:
+    return [Episode(name, packets[at : at + most], images) for at in range(0, len(packets), most)]
+
+
+def _batches(episodes: Sequence[Episode], most: int) -> Iterator[list[Episode]]:
     """Groups that fit in memory. Each starts from power-up, so none may follow a cut episode."""
     batch: list[Episode] = []
     for episode in episodes:
-        if batch and len(batch[-1].packets) == EPISODE_SAMPLES:
+        if batch and len(batch[-1].packets) >= most and batch[-1].cut is None:
             yield batch
             batch = []
         batch.append(episode)

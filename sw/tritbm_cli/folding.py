@@ -12,6 +12,8 @@ from tritbm_hw.boards.catalog import BOARDS
 # Each is a keyword of `Accelerator`.
 _SETTINGS = (
     "wired",
+    "shared",
+    "positions",
     "logic_depth",
     "lanes",
     "taps",
@@ -43,6 +45,18 @@ def add_folding_options(parser: ArgumentParser, board_required: bool = False) ->
         "--wired",
         action="store_true",
         help="make every code a wire, for a sample on every clock (default: a folded core)",
+    )
+    add(
+        "--shared",
+        action="store_true",
+        help="run the layers in turn on one array (default: for a model that is no dense chain, "
+        "or that fits the board in no other way)",
+    )
+    add(
+        "--positions",
+        type=positive_int,
+        metavar="N",
+        help="with --shared, the places in a picture that are worked on at once",
     )
     add(
         "--target-rate",

@@ -106,7 +106,7 @@ def _script_arrays(script: Script) -> Iterator[ArrayLike]:
     episode, due = script.episode, script.due
     cut = -1 if episode.cut is None else episode.cut
     numbers = [cut, episode.wary, len(episode.images), episode.image_gap, script.latency]
-    yield np.array([*numbers, episode.change_at], np.int64)
+    yield np.array([*numbers, episode.change_at, len(script.layers), len(script.traces)], np.int64)
     yield episode.pauses
     yield script.wrong
     yield due.first_in if due else []
@@ -115,6 +115,9 @@ def _script_arrays(script: Script) -> Iterator[ArrayLike]:
         yield from _beat_arrays(beats)
     for layer in script.layers:
         yield from _layer_arrays(layer)
+    for trace in script.traces:
+        yield from (_words([trace.stage]), np.array([len(trace.values)], np.int64))
+        yield from (trace.cycles, trace.layers, trace.units, trace.indices, trace.values)
 
 
 def _beat_arrays(beats: Beats) -> Sequence[ArrayLike]:

@@ -1,6 +1,7 @@
 """Compares a core with a `Script` on every clock.
 
-`ports` and `probes` hold for every kind of core, and `lanes` is the folded core's own.
+`ports` and `probes` hold for every kind of core. `lanes` is the folded core's own, and `traces` the
+shared core's.
 
 Amaranth's simulator and Icarus feed this package. Verilator is too fast for Python, so
 `backends/cpp/` repeats it file for file; tests hold both to the same verdicts.

@@ -7,17 +7,20 @@ from typing import Any
 from tritbm_hw.design import Design
 from tritbm_hw.folded.probes import LanesProbes
 from tritbm_hw.probes import Probes, UnitsProbes
+from tritbm_hw.shared.traces import TraceProbes
 from tritbm_sim.mismatch import Check, Frame, MismatchError
 from tritbm_sim.scoreboard.lanes import LanesChecker
 from tritbm_sim.scoreboard.moment import Moment, Place
 from tritbm_sim.scoreboard.ports import PortsChecker, Receipt
 from tritbm_sim.scoreboard.probes import ProbeChecker, UnitsChecker
-from tritbm_sim.script import LayerScript, Script
+from tritbm_sim.scoreboard.traces import TraceChecker
+from tritbm_sim.script import Script
 from tritbm_sim.wires import WAVEFORM_CYCLES
 
-_CHECKERS: dict[type[Probes], Callable[[Any, LayerScript], ProbeChecker]] = {
-    UnitsProbes: UnitsChecker,
-    LanesProbes: LanesChecker,
+_CHECKERS: dict[type[Probes], Callable[[Any, Script], ProbeChecker]] = {
+    UnitsProbes: lambda probes, script: UnitsChecker(probes, script.layers[probes.layer]),
+    LanesProbes: lambda probes, script: LanesChecker(probes, script.layers[probes.layer]),
+    TraceProbes: TraceChecker,
 }
 
 
@@ -27,7 +30,7 @@ class Scoreboard:
     def __init__(self, design: Design, probes: Sequence[Probes], script: Script) -> None:
         self.cut, self.changes = script.episode.cut, script.episode.change is not None
         self.ports = PortsChecker(design, script)
-        self.probes = [_CHECKERS[type(p)](p, script.layers[p.layer]) for p in probes]
+        self.probes = [_CHECKERS[type(p)](p, script) for p in probes]
         self.frames: deque[Frame] = deque(maxlen=WAVEFORM_CYCLES)
         self.cycle = 0
 

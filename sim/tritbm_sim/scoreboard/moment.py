@@ -14,6 +14,7 @@ class Place:
     layer: int | None = None
     unit: int | None = None
     inputs: Sequence[int] = ()
+    position: int | None = None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from tritbm.fixed.plan import LayerPlan
 from tritbm.fixed.reference import layer_sums
+from tritbm.layers.graph import run_graph
 from tritbm.samples import Bytes, row_chunks
 from tritbm_hw.design import Design
 from tritbm_sim.stimulus.cases import CASES, Cases
@@ -31,7 +33,7 @@ class Coverage:
 
     def __init__(self, design: Design) -> None:
         self.plans = design.plan.layers
-        self.lit = [np.zeros(plan.inputs, bool) for plan in self.plans]
+        self.lit = [np.zeros(plan.geometry.patch_channels.shape, bool) for plan in self.plans]
         self.cases = [
             CASES[type(plan)](plan, copies)
             for plan, copies in zip(self.plans, design.units_a_cycle, strict=True)
@@ -40,20 +42,24 @@ class Coverage:
         self.met = [np.arange(cases.count + 1) == cases.count for cases in self.cases]
 
     def add(self, samples: Bytes) -> None:
-        widest = max(max(plan.inputs, plan.units) for plan in self.plans)
-        for part in row_chunks(len(samples), widest):
-            inputs = self.plans[0].takes.from_bytes(samples[part])
-            for plan, cases, lit, met in zip(
-                self.plans, self.cases, self.lit, self.met, strict=True
-            ):
-                sums = layer_sums(plan, inputs)
-                lit |= inputs.any(axis=0)
-                met[cases.met_by(sums)] = True
-                inputs = plan.outputs(sums)
+        def run(plan: LayerPlan, *levels: Bytes) -> Bytes:
+            depth, sums = self.plans.index(plan), layer_sums(plan, *levels).reshape(-1, plan.units)
+            self.lit[depth] |= plan.geometry.patches(levels).any(axis=(0, 1))
+            self.met[depth][self.cases[depth].met_by(sums)] = True
+            return plan.outputs(sums).reshape(-1, plan.output_size)
+
+        for part in row_chunks(len(samples), max(plan.room for plan in self.plans)):
+            run_graph(self.plans, self.plans[0].takes.from_bytes(samples[part]), run)
+
+    @property
+    def found(self) -> int:
+        """The codes and the cases that have been exercised."""
+        return sum(int(marks.sum()) for marks in self.lit + self.met)
 
     @property
     def codes(self) -> Share:
-        used = sum(int(lit.sum()) * a.units for lit, a in zip(self.lit, self.plans, strict=True))
+        pairs = zip(self.lit, self.plans, strict=True)
+        used = sum(int(lit.sum()) * plan.units // len(lit) for lit, plan in pairs)
         return Share(used, sum(plan.codes.size for plan in self.plans))
 
     def share(self, kind: type[Cases]) -> Share:

@@ -2,25 +2,28 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tritbm.fixed.plan import LayerPlan, NetworkPlan
-from tritbm.fixed.reference import layer_outputs, network_outputs
+from tritbm.fixed.reference import network_outputs
 from tritbm.layers import BYTE
 from tritbm.samples import Bytes, Integers
 from tritbm_hw.design import Design
 from tritbm_hw.folded.layer import TABLE_TAPS
 from tritbm_hw.folding import MAX_BEAT_BYTES
 from tritbm_hw.heads import ClassHead, HeadDesign, ScoreHead
+from tritbm_hw.timing import worst_case
 from tritbm_sim.stimulus.coverage import Coverage
 from tritbm_sim.stimulus.episode import Packet
+from tritbm_sim.stimulus.pictures import border_patterns, noise
 from tritbm_sim.stimulus.search import (
     Miss,
     bisect,
     extreme_inputs,
     hit,
-    last_inputs,
     settle,
     unit_sums,
 )
@@ -37,6 +40,8 @@ NOISE_BATCH = 1024
 NOISE_BATCHES = 32
 # The most products of a code and an input that noise may cost, for each layer.
 NOISE_WORK = 1 << 32
+# What each group of inputs may cost a core whose layers take turns.
+GROUP_CYCLES, FEWEST_SAMPLES = 1_000_000, 2
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Labelled:
 def directed_inputs(design: Design, coverage: Coverage, rng: np.random.Generator) -> list[Packet]:
     """The directed inputs, without repeats. They fill the gaps in `coverage`, and add to it."""
     found: dict[bytes, str] = {}
-    for group in _groups(design, coverage, rng):
+    for group in (_few_groups if design.takes_turns else _groups)(design, coverage, rng):
         coverage.add(group.samples)
         for sample, label in zip(group.samples, group.labels, strict=True):
             found.setdefault(sample.tobytes(), f"the directed input for {label}")
@@ -75,19 +80,43 @@ def _groups(design: Design, coverage: Coverage, rng: np.random.Generator) -> Ite
         yield from for_head(plan, np.concatenate([lowest, highest]), rng)
 
 
-def _plain_patterns(plan: NetworkPlan) -> Iterator[Labelled]:
+def _few_groups(design: Design, coverage: Coverage, rng: np.random.Generator) -> Iterator[Labelled]:
+    """Where layers take turns a sample is long, and meets many cases, so far fewer are sent."""
+    plan, most = design.plan, max(FEWEST_SAMPLES, GROUP_CYCLES // worst_case(design).latency)
+    flat = _flat_patterns(plan)
+    yield flat
+    labels, borders = zip(
+        *border_patterns(plan.layers[0].geometry.input_shapes[0], rng), strict=True
+    )
+    yield Labelled(np.stack(borders), labels)
+    pool, useful = noise(min(4 * most, NOISE_BATCH), plan.inputs, rng), list[Bytes]()
+    for sample in pool:
+        if len(useful) < most:
+            found = coverage.found
+            coverage.add(sample[None])
+            useful += [sample] * (coverage.found > found)
+    yield Labelled(np.array(useful, np.uint8), ["noise that meets a new case"] * len(useful))
+    if for_head := _FOR_HEADS.get(type(design.head_design)):
+        for group in for_head(plan, np.concatenate([flat.samples, borders, pool[:64]]), rng):
+            yield Labelled(group.samples[:most], group.labels[:most])
+
+
+def _flat_patterns(plan: NetworkPlan) -> Labelled:
     takes, values = plan.layers[0].takes, [0, BYTE.top]
     if takes != BYTE:
         values += [*takes.first_bytes[1:] - 1, *takes.first_bytes[1:]]
     flat = np.repeat(np.array(values, np.uint8)[:, None], plan.inputs, axis=1)
-    yield Labelled(flat, [f"all {value}" for value in values])
+    return Labelled(flat, [f"all {value}" for value in values])
 
+
+def _plain_patterns(plan: NetworkPlan) -> Iterator[Labelled]:
+    yield _flat_patterns(plan)
     count = min(plan.inputs, MOST_COMBS)
     combs = np.arange(plan.inputs) % count == np.arange(count)[:, None]
     others = f" and every {count:,}th after it" if count < plan.inputs else ""
     yield Labelled(combs * np.uint8(BYTE.top), [f"only input {i}{others}" for i in range(count)])
 
-    if takes.bits == 1:
+    if plan.layers[0].takes.bits == 1:
         # Any run of neighbours meets every pattern, so these read every row of a table of counts.
         patterns = np.arange(1 << TABLE_TAPS)[:, None] >> np.arange(plan.inputs) % TABLE_TAPS & 1
         labels = [f"the bits {row[:TABLE_TAPS]} repeated" for row in patterns]
@@ -142,11 +171,18 @@ def _noise(
         yield Labelled(useful, [f"{coverage.cases[depth].label} in layer {depth}"] * len(useful))
 
 
+def _outputs(plan: NetworkPlan, samples: Bytes) -> NDArray[Any]:
+    # Importing numba takes a second, which a command that runs no data need not pay.
+    from tritbm.fixed.kernel import run_layers
+
+    return run_layers(plan.layers, plan.first_levels(samples))
+
+
 def _ties(plan: NetworkPlan, ends: Bytes, rng: np.random.Generator) -> Iterator[Labelled]:
     """Inputs whose two best logits are equal, or one apart."""
 
     def logits(samples: Bytes) -> Integers:
-        return layer_outputs(plan.layers[-1], last_inputs(plan.layers, samples)).astype(np.int64)
+        return _outputs(plan, samples).astype(np.int64)
 
     winners = logits(ends).argmax(axis=1)
     rivals = np.argwhere(winners[:, None] != winners)
@@ -167,7 +203,7 @@ def _score_edges(plan: NetworkPlan, ends: Bytes, rng: np.random.Generator) -> It
     pool = np.concatenate([ends, np.full_like(ends[:1], 0), np.full_like(ends[:1], 128)])
     pool = np.concatenate([pool, BYTE.top - pool])
     # A detector's own reconstructions are what it finds most normal.
-    pool = np.concatenate([pool, layer_outputs(plan.layers[-1], last_inputs(plan.layers, pool))])
+    pool = np.concatenate([pool, _outputs(plan, pool)])
     if plan.far_out_score:
         pool = pool.clip(1, BYTE.top - 1)
     order = np.argsort(network_outputs(plan, pool))

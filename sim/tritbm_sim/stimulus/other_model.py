@@ -8,13 +8,20 @@ from tritbm.fixed.plan import LayerPlan, NetworkPlan, ScaledPlan, SteppedPlan
 from tritbm.layers import BYTE
 from tritbm.layers.trits import largest_code
 from tritbm.samples import Integers
+from tritbm_hw.capacity import FIELDS_BY_UNIT
 from tritbm_hw.reloading import largest_sum
 
 
 def other_model(plan: NetworkPlan, rng: np.random.Generator) -> NetworkPlan:
-    layers = tuple(_other_layer(layer, rng) for layer in plan.layers)
+    layers = tuple(_other_layer(a, rng) if a.widths else _rolled(a) for a in plan.layers)
     threshold = int(rng.integers(plan.inputs * BYTE.top**2 // 2)) if plan.head == "score" else None
     return replace(plan, layers=layers, threshold=threshold, model_sha256=rng.bytes(32).hex())
+
+
+def _rolled(layer: LayerPlan) -> LayerPlan:
+    """For a core whose widths belong to no shape: each unit takes its neighbour's numbers."""
+    own = {k: np.roll(v, 1, axis=-1) for k, v in vars(layer).items() if k in FIELDS_BY_UNIT}
+    return replace(layer, codes=np.roll(layer.codes, 1, axis=1), **own)
 
 
 def _other_layer(layer: LayerPlan, rng: np.random.Generator) -> LayerPlan:

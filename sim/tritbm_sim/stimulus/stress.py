@@ -52,7 +52,11 @@ class Stress:
         yield self._trickle()
         if self.images:
             yield from self._bad_images()
-            yield from self._changes() if self.design.reloadable else self._forged_images()
+        if self.design.reloadable:
+            yield from self._changes()
+        elif self.images and not self.design.takes_turns:
+            # Where the image is a program, noise in its place would never ask for a packet.
+            yield from self._forged_images()
         yield from self._resets()
 
     def _wrong_lengths(self) -> Episode:
@@ -152,7 +156,7 @@ class Stress:
             chances = PAUSE_CHANCES[self.rng.integers(len(PAUSE_CHANCES), size=len(Side))]
             if self.rng.random() < 0.2:
                 chances[Side.SOURCE if self.rng.random() < 0.5 else Side.SINK] = 1
-                length *= int(self.rng.integers(1, self.design.samples_in_flight))
+                length *= int(self.rng.integers(1, max(2, self.design.samples_in_flight)))
             chances[Side.WEIGHTS] = 0
             phases.append(self.rng.random((length, len(Side))) < chances)
             cycles -= length

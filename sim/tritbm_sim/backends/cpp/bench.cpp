@@ -34,7 +34,7 @@ static std::string describe(const Mismatch& found, int64_t cycle) {
          << R"(,"signal":")" << found.signal << R"(","expected":)" << found.expected
          << R"(,"actual":)" << found.actual << R"(,"sample":)" << known(found.place.sample)
          << R"(,"layer":)" << known(found.place.layer) << R"(,"unit":)" << known(found.place.unit)
-         << R"(,"inputs":[)" << inputs << "]}";
+         << R"(,"position":)" << known(found.place.position) << R"(,"inputs":[)" << inputs << "]}";
     return text.str();
 }
 
@@ -97,7 +97,7 @@ int main(int count, char** arguments) try {
     Bench bench(job);
     for (int64_t episode = 0; episode < job.episodes; ++episode) {
         const int64_t first_frame = episode == shown ? std::atoll(arguments[2]) : INT64_MAX;
-        if (!bench.play(Script(reader, job), first_frame)) return 1;
+        if (!bench.play(Script(reader), first_frame)) return 1;
     }
     return 0;
 } catch (const std::exception& problem) {

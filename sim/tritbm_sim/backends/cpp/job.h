@@ -119,18 +119,33 @@ struct LayerScript {
           earlier_codes(in.array<std::int16_t>()) {}
 };
 
+struct TraceScript {
+    std::string stage;
+    int64_t samples;
+    Numbers cycles, layers, units, indices, values;
+
+    explicit TraceScript(Reader& in) : stage(in.names().at(0)) {
+        in.numbers(samples);
+        for (Numbers* part : {&cycles, &layers, &units, &indices, &values})
+            *part = in.array<int64_t>();
+    }
+};
+
 struct Script {
     int64_t cut, wary, images, image_gap, latency, change_at;
     Bytes pauses, wrong;
     Numbers first_in, first_out;  // Empty if the episode has stalls.
     Beats sent, weights, answers;
     std::vector<LayerScript> layers;
+    std::vector<TraceScript> traces;
 
-    Script(Reader& in, const Job& job) {
-        in.numbers(cut, wary, images, image_gap, latency, change_at);
+    explicit Script(Reader& in) {
+        int64_t layer_count, trace_count;
+        in.numbers(cut, wary, images, image_gap, latency, change_at, layer_count, trace_count);
         for (Bytes* part : {&pauses, &wrong}) *part = in.array<std::uint8_t>();
         for (Numbers* part : {&first_in, &first_out}) *part = in.array<int64_t>();
         for (Beats* beats : {&sent, &weights, &answers}) beats->read(in);
-        while (layers.size() < job.layers.size()) layers.emplace_back(in);
+        while (layer_count--) layers.emplace_back(in);
+        while (trace_count--) traces.emplace_back(in);
     }
 };

@@ -8,6 +8,7 @@ constexpr int64_t NONE = -1;
 struct Place {
     int64_t sample = NONE, layer = NONE, unit = NONE;
     Numbers inputs = {};
+    int64_t position = NONE;
 };
 
 struct Mismatch {

@@ -5,7 +5,7 @@
 
 class ProbeChecker {
   public:
-    const int64_t layer;
+    int64_t layer;
     const Wire strobe;
     int64_t sample = 0;
 

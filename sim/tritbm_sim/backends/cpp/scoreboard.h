@@ -5,9 +5,11 @@
 
 #include "lanes.h"
 #include "ports.h"
+#include "traces.h"
 
 inline ProbeChecker* checker_for(const Probes& probes, const Job& job, const Script& script,
                                  const Wires& wires) {
+    if (!script.traces.empty()) return new TraceChecker(probes, wires, script);
     const LayerPlan& plan = job.layers.at(probes.layer);
     const LayerScript& expected = script.layers.at(probes.layer);
     if (probes.stage == "lanes" || probes.stage == "counts")

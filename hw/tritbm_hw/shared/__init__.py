@@ -1,0 +1,1 @@
+"""The shared core: one array of ternary lanes, which runs the layers in turn from memory."""

@@ -1,0 +1,138 @@
+"""Issues an operation's taps at each of its positions, and finds their words."""
+
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from tritbm_hw.shared.gateware.pager import Pager
+from tritbm_hw.shared.records import Fields
+from tritbm_hw.shared.sizes import Sizes
+from tritbm_hw.streams.pipeline import delayed, delayed_strobe, register
+
+# What the lanes do in a cycle. A pass ends in one of the last two, or in neither if it goes on in
+# the next operation. `ends` marks the end of a tile in any case.
+STEP = data.StructLayout({"adds": 1, "triples": 1, "finishes": 1, "ends": 1})
+
+
+class Sequencer(wiring.Component):
+    """A tile takes exactly the header's period, however the stalls fall in it.
+
+    Members
+    -------
+    go : In(1), a strobe. The first tile starts in the next cycle.
+    stall : In(1): no tap may be issued in this cycle.
+    step : Out(`STEP`), as it is issued.
+    tap : Out, the number of the tap that is issued.
+    address : Out, of its word, `sizes.to_request` cycles later.
+    banks : Out, for each slice the bank that has its word, a cycle before `sizes.to_padding`.
+    inside : Out, a bit for each slice: that word is not padding, at `sizes.to_padding`.
+    done : Out(1), a strobe in the cycle of the last write.
+    """
+
+    def __init__(self, sizes: Sizes, pager: Pager) -> None:
+        self._sizes, self._pager, self._header = sizes, pager, pager.header
+        array, header = sizes.array, pager.header
+        self.column = Signal(len(header["last_column"]), reset_less=True)
+        self.row = Signal(len(header["last_row"]), reset_less=True)
+        super().__init__(
+            {
+                "go": In(1),
+                "stall": In(1),
+                "step": Out(STEP),
+                "tap": Out(range(max(2, sizes.depths["taps"]))),
+                "address": Out(range(max(2, sizes.value_words))),
+                "banks": Out(data.ArrayLayout(array.bank_bits or 1, array.positions)),
+                "inside": Out(array.positions),
+                "done": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        sizes, header = self._sizes, self._header
+        row_ends = register(m, self.column == header["last_column"], "row_ends")
+        last_row = register(m, self.row == header["last_row"], "last_row")
+        self._issue(m, row_ends & last_row)
+        tap = sizes.tap.unpack(self._pager.cache(m, "taps", self.tap, sizes.cache_cycles))
+        self._address(m, tap, self._position(m, row_ends))
+        self._find_padding(m, tap)
+        return m
+
+    def _issue(self, m: Module, last_tile: Value) -> None:
+        header, step = self._header, self.step
+        bits = max(len(header["period"]), len(header["tail"])) + 1
+        timer = Signal(signed(bits), reset_less=True)
+        passes = Signal(len(header["last_pass"]), reset_less=True)
+        running, waiting, reading, between = (
+            Signal(name=name) for name in ("running", "waiting", "reading", "between")
+        )
+        m.d.comb += [
+            step.adds.eq(reading & ~self.stall),
+            step.ends.eq(running & timer[-1]),
+            step.finishes.eq(step.ends & header["finishes"]),
+            step.triples.eq(between | (step.ends & header["triples"])),
+        ]
+        m.d.sync += [timer.eq(timer - 1), between.eq(0), self.done.eq(waiting & timer[-1])]
+        with m.If(step.adds & (self.tap == header["last_tap"])):
+            m.d.sync += [self.tap.eq(0), reading.eq(0), between.eq(passes != header["last_pass"])]
+        with m.Elif(step.adds):
+            m.d.sync += self.tap.eq(self.tap + 1)
+        with m.If(between):
+            m.d.sync += [passes.eq(passes + 1), reading.eq(1)]
+        with m.If(self.go | (step.ends & ~last_tile)):
+            m.d.sync += [running.eq(1), reading.eq(1), passes.eq(0), timer.eq(header["period"])]
+        with m.Elif(step.ends):
+            m.d.sync += [running.eq(0), waiting.eq(1), timer.eq(header["tail"])]
+        with m.If(waiting & timer[-1]):
+            m.d.sync += waiting.eq(0)
+
+    def _position(self, m: Module, row_ends: Value) -> Value:
+        """Moves on between the last tap of one tile and the first of the next, as they arrive."""
+        header = self._header
+        position = Signal(len(self.address), name="position", reset_less=True)
+        moves = delayed_strobe(m, self.step.ends, self._sizes.cache_cycles, "moves")
+        with m.If(self.go):
+            m.d.sync += [position.eq(header["source"]), self.column.eq(0), self.row.eq(0)]
+        with m.Elif(moves):
+            m.d.sync += [
+                position.eq(position + Mux(row_ends, header["row_step"], header["stride_across"])),
+                self.column.eq(Mux(row_ends, 0, self.column + header["stride_across"])),
+            ]
+            with m.If(row_ends):
+                m.d.sync += self.row.eq(self.row + header["stride_down"])
+        return position
+
+    def _address(self, m: Module, tap: Fields, position: Value) -> None:
+        sizes, header = self._sizes, self._header
+        address = register(m, position + tap["offset"], "tap_address", len(position))
+        if sizes.array.positions > 1:
+            crosses = register(m, self.row >= tap["rows_left"], "crosses")
+            in_strip = address - Mux(crosses, header["plane"], 0)
+            address = register(m, in_strip, "strip_address", len(position))
+            strip = register(m, tap["strip"], "strip") + crosses
+            wait = sizes.to_padding - sizes.cache_cycles - 3
+            strip = delayed(m, strip[: sizes.array.bank_bits], wait, "strip")
+            for at, bank in enumerate(self.banks):
+                own = strip + header[f"strip_{at}"]
+                m.d.comb += bank.eq(register(m, own, f"bank_{at}", len(bank)))
+        m.d.comb += self.address.eq(address)
+
+    def _find_padding(self, m: Module, tap: Fields) -> None:
+        sizes, header = self._sizes, self._header
+
+        def within(value: Value, limit: Value) -> Value:
+            return (value >= 0) & (value < limit)
+
+        column = register(m, self.column + tap["across"], "input_column")
+        row = register(m, self.row + tap["down"], "input_row")
+        rows, cycles = [row], 2
+        in_columns = within(column, header["width"])
+        if sizes.array.positions > 1:
+            slices = range(sizes.array.positions)
+            rows = [register(m, row + header[f"row_{at}"], f"input_row_{at}") for at in slices]
+            in_columns, cycles = register(m, in_columns, "in_columns"), 3
+        in_rows = register(m, Cat(within(own, header["height"]) for own in rows), "in_rows")
+        in_both = in_rows & register(m, in_columns, "in_width").replicate(len(rows))
+        inside = Mux(header["pads"], in_both, 2 ** len(rows) - 1)
+        wait = sizes.to_padding - sizes.cache_cycles - cycles
+        m.d.comb += self.inside.eq(delayed(m, inside, wait, "inside"))
