@@ -3,8 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tritbm.errors import InputError, parameter
 from tritbm_hw.chips.family import Chip, Family, Part, Pin
-from tritbm_hw.chips.pll import Pll
+from tritbm_hw.chips.pll import Clock, Crystal, Pll
+
+# With no board the chip may be anyone's. This is twice the most that `build` gives any core.
+FASTEST_WITH_NO_BOARD_MHZ = 400
 
 
 @dataclass(frozen=True)
@@ -71,15 +75,35 @@ class Board:
         led = {"led": self.led} if self.led else {}
         return {"tx": self.tx} | led | {port: pin for port, (pin, _) in self.held.items()}
 
-    @property
-    def slowest_mhz(self) -> float:
-        return self.chip.pll.settings(self.crystal_mhz)[-1].clock_mhz
-
     def pll(self, clock_mhz: float) -> Pll:
-        """The fastest clock that this board can make without exceeding `clock_mhz`."""
+        """The PLL's fastest setting that does not exceed `clock_mhz`, or else its slowest."""
         return self.chip.pll.at_most(self.crystal_mhz, clock_mhz)
+
+    def clock(self, asked_mhz: float) -> Clock:
+        """The fastest clock that does not exceed `asked_mhz`. Refuses one that no core can have."""
+        clocks: list[Clock] = [self.pll(asked_mhz), Crystal(self.crystal_mhz)]
+        low, high = min(self.pll(0).clock_mhz, self.crystal_mhz), self.family.fastest_mhz
+        if not low <= asked_mhz <= high:
+            raise InputError(
+                f"a core on the {self.name} cannot run at {asked_mhz:g} MHz. "
+                f"Give {parameter('clock')} from {low:g} to {high:g}, or leave it out."
+            )
+        allowed = (clock for clock in clocks if clock.clock_mhz <= asked_mhz)
+        return max(allowed, key=lambda clock: clock.clock_mhz)
 
     def constraints(self) -> bytes:
         """The file that gives nextpnr the pins, and the crystal's frequency."""
         lines = self.family.constraints(self.inputs | self.outputs, "crystal", self.crystal_mhz)
         return "\n".join([*lines, self.extra_constraints]).encode()
+
+
+def running_mhz(asked_mhz: float, board: Board | None) -> float:
+    """The clock that a core gets for the one asked for, in every command alike."""
+    if board:
+        return board.clock(asked_mhz).clock_mhz
+    if asked_mhz > FASTEST_WITH_NO_BOARD_MHZ:
+        raise InputError(
+            f"no core is planned for {asked_mhz:g} MHz. Give {parameter('clock')} in MHz, up to "
+            f"{FASTEST_WITH_NO_BOARD_MHZ}."
+        )
+    return asked_mhz

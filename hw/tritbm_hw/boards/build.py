@@ -4,6 +4,8 @@ import json
 import shlex
 import tempfile
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -24,7 +26,8 @@ from tritbm_hw.boards.top import (
     LinkedCore,
     top_verilog,
 )
-from tritbm_hw.chips.pll import Pll
+from tritbm_hw.boards.work import check_work_folder, clear_work, keep_work
+from tritbm_hw.chips.pll import Clock, Pll
 from tritbm_hw.chips.steps import Step
 from tritbm_hw.chips.tools import YOSYS
 from tritbm_hw.core import ExportedCore
@@ -140,31 +143,34 @@ def build(
     folder: Path,
     seed: int = 1,
     progress: bool = False,
+    keep: bool = False,
 ) -> Build:
     """Builds `design` for the request's board, and touches `folder` only once timing is met.
 
     With no clock asked for, the PLL is set afterwards to what routing achieved. With one, the board
     runs at the nearest clock at or below it, and a design too slow raises `ToolFailedError`.
+    With `keep`, the tools' files stay in `work/` inside `folder`, even if the build fails.
     """
     board, clock_mhz = request.board, request.clock_mhz
     assert board is not None
-    aim = board.pll(clock_mhz or request.cycles_per_second / 1e6)
+    aim = board.clock(clock_mhz) if clock_mhz else board.pll(request.cycles_per_second / 1e6)
     check_fit(design, board)
     _check_folder(folder, design, board)
+    if keep:
+        check_work_folder(folder)
     for tool in (YOSYS, board.family.router, board.family.packer):
         tool.command()
 
-    with tempfile.TemporaryDirectory(prefix="tritbm-") as name:
-        scratch = Path(name)
+    with _scratch_folder(folder if keep else None) as scratch:
         flow.check_pins(board, scratch, progress)
         files = export_files(network, design, CORE_MODULE)
         synthesise_board(network, design, board, aim, files[CORE_FILE], scratch, progress)
         core_luts = _place(design, board, scratch, seed, progress)
         routing = flow.route(board, aim.clock_mhz, scratch, seed, progress)
-        pll = settle_clock(board, routing, None if clock_mhz is None else aim)
+        clock = settle_clock(board, routing, None if clock_mhz is None else aim)
         configuration = (scratch / flow.CONFIGURATION).read_text()
-        if pll != aim:
-            configuration = pll.retune(configuration)
+        if isinstance(clock, Pll) and clock != aim:
+            configuration = clock.retune(configuration)
         files[board.bitstream_file] = flow.pack(board, configuration, scratch, progress)
         for log in (flow.SYNTHESIS_LOG, flow.ROUTING_LOG):
             files[log] = (scratch / log).read_bytes()
@@ -174,17 +180,19 @@ def build(
         design,
         network.sha256,
         routing,
-        pll.clock_mhz,
+        clock.clock_mhz,
         request.stated_density,
         seed,
         folder,
         core_luts,
     )
-    files[TOP_FILE] = _top(network, design, board, pll)
+    files[TOP_FILE] = _top(network, design, board, clock)
     files[board.constraints_file] = board.constraints()
     files[REPORT_FILE] = f"{json.dumps(done.report(), indent=2)}\n".encode()
     _check_folder(folder, design, board)  # Again, as routing may have taken many minutes.
     write_export(folder, files)
+    if not keep:
+        clear_work(folder)
     planned_rate = replace(done, density=request.density).rate
     if request.target_rate and planned_rate < request.target_rate:
         way_out = f"Build again with {parameter('clock', int(done.clock_mhz))} to fold for it"
@@ -198,23 +206,36 @@ def build(
     return done
 
 
+@contextmanager
+def _scratch_folder(keep_in: Path | None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="tritbm-") as name:
+        try:
+            yield Path(name)
+        finally:
+            if keep_in:
+                keep_work(Path(name), keep_in)
+
+
 def synthesise_board(
     network: TernaryNetwork,
     design: Design,
     board: Board,
-    pll: Pll,
+    clock: Clock,
     core: bytes,
     folder: Path,
     progress: bool = False,
 ) -> None:
     """Leaves the netlist of the Verilog `core` and its link in `folder`.
 
-    A core that has chosen its own LUTs stays whole.
+    A core that has chosen its own LUTs stays whole, and they are checked against its Verilog.
     """
-    sources = {CORE_FILE: core, TOP_FILE: _top(network, design, board, pll)}
+    sources = {CORE_FILE: core, TOP_FILE: _top(network, design, board, clock)}
     own = design.own_mapping(board.family)
     whole = [f"setattr -mod -set keep_hierarchy 1 {CORE_MODULE}", *own] if own else []
     flow.synthesise(board, sources, TOP_MODULE, folder, progress, whole)
+    if own:
+        with Step("Checking the cells", progress):
+            flow.check_own_mapping(board, CORE_INSTANCE, folder)
 
 
 def _place(design: Design, board: Board, folder: Path, seed: int, progress: bool) -> int | None:
@@ -229,29 +250,31 @@ def _place(design: Design, board: Board, folder: Path, seed: int, progress: bool
     return flow.count_luts_in(CORE_INSTANCE, board, packed)
 
 
-def settle_clock(board: Board, routing: flow.Routing, demanded: Pll | None) -> Pll:
-    """The PLL setting to ship: the one demanded, or the fastest that is safe."""
-    safe_mhz = min(routing.fmax_mhz * CLOCK_MARGIN, board.family.fastest_mhz)
-    pll = demanded or board.pll(max(safe_mhz, board.slowest_mhz))
-    limit_mhz = min(routing.fmax_mhz, board.family.fastest_mhz)
-    if pll.clock_mhz > limit_mhz:
+def settle_clock(board: Board, routing: flow.Routing, demanded: Clock | None) -> Clock:
+    """The clock to ship: the one demanded, or the PLL's fastest that is safe."""
+    family = board.family
+    reached_mhz = routing.fmax_mhz / family.optimism
+    safe_mhz = min(reached_mhz * CLOCK_MARGIN, family.fastest_mhz)
+    clock = demanded or board.pll(safe_mhz)
+    limit_mhz = min(reached_mhz, family.fastest_mhz)
+    if clock.clock_mhz > limit_mhz:
         path = routing.critical_path
         way_out = f"Use fewer {parameter('lanes')}, or lower {parameter('logic_depth')} if wired"
         if demanded:
             way_out = f"Leave out {parameter('clock')} to run at what is met"
         raise ToolFailedError(
-            f"timing was missed: the design reaches {limit_mhz:g} MHz, not {pll.clock_mhz:.5g}. "
-            f"Its slowest path runs from {path.start} to {path.end}. "
+            f"timing was missed: the design reaches {limit_mhz:.5g} MHz, "
+            f"not {clock.clock_mhz:.5g}. Its slowest path runs from {path.start} to {path.end}. "
             f"{way_out}, or try another {parameter('seed')}."
         )
-    return pll
+    return clock
 
 
-def _top(network: TernaryNetwork, design: Design, board: Board, pll: Pll) -> bytes:
+def _top(network: TernaryNetwork, design: Design, board: Board, clock: Clock) -> bytes:
     linked = LinkedCore(
         ExportedCore(design, CORE_MODULE), design, BoardIdentity.of(network, design)
     )
-    return top_verilog(BoardTop(board, pll, linked))
+    return top_verilog(BoardTop(board, clock, linked))
 
 
 def _check_folder(folder: Path, design: Design, board: Board) -> None:

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,24 +12,28 @@ from tritbm.errors import InputError, ToolFailedError, call, parameter
 from tritbm_hw.boards.board import Board
 from tritbm_hw.boards.board_file import key_of
 from tritbm_hw.chips.congestion import PATIENCE_SECONDS, CongestedError
-from tritbm_hw.chips.fabric import open_outputs
-from tritbm_hw.chips.paths import CriticalPath, Json, reported_path
+from tritbm_hw.chips.equivalence import check_edit, check_mapping
+from tritbm_hw.chips.fabric import UNMAPPED, open_outputs
+from tritbm_hw.chips.netlist import Json, editing_top, read_top
+from tritbm_hw.chips.paths import CriticalPath, audit, critical_paths
 from tritbm_hw.chips.resources import Resources
+from tritbm_hw.chips.sdf import Delays
 from tritbm_hw.chips.steps import Step
 from tritbm_hw.chips.tools import YOSYS, Watch
 
 NETLIST = "netlist.json"
 CONFIGURATION = "configuration.txt"
+DELAYS = "routed.sdf"
 SYNTHESIS_LOG = "yosys.log"
 ROUTING_LOG = "nextpnr.log"
 _SCRIPT = "synthesis.ys"
-_PACKED = "packed.json"
+PACKED = "packed.json"
 _ROUTING_REPORT = "routing.json"
 
 
 @dataclass(frozen=True)
 class Routing:
-    """What nextpnr measured."""
+    """What place and route gave. Fmax is from nextpnr's delays, with any missing ones added."""
 
     fmax_mhz: float
     critical_path: CriticalPath
@@ -85,15 +89,25 @@ def synthesise(
         f"hierarchy -top {top}",
         *first,
         *board.family.synthesis(board.part),
+        # Nothing is optimised after this, so what was kept whole stays as it is.
+        "setattr -mod -unset keep_hierarchy",
+        "flatten -noscopeinfo",
         f"write_json {NETLIST}",
     ]
     (folder / _SCRIPT).write_text("\n".join([*script, ""]))
     with Step("Synthesis", progress) as step:
         YOSYS.run(["-l", SYNTHESIS_LOG, "-s", _SCRIPT, *sources], folder, step.watch)
-    if first:
-        netlist = json.loads((folder / NETLIST).read_bytes())
-        open_outputs(netlist)
-        (folder / NETLIST).write_text(json.dumps(netlist))
+    with editing_top(folder / NETLIST) as module:
+        open_outputs(module)
+        if (timed := board.family.with_timed_cells(module)) is not module:
+            check_edit(module, timed, board.family.models)
+            module |= timed
+
+
+def check_own_mapping(board: Board, instance: str, folder: Path) -> None:
+    """Refuses a `NETLIST` in which the cells that `instance` chose differ from its Verilog."""
+    (verilog,) = json.loads((folder / UNMAPPED).read_bytes())["modules"].values()
+    check_mapping(verilog, read_top(folder / NETLIST), f"{instance}.", board.family.models)
 
 
 def route(
@@ -106,7 +120,8 @@ def route(
     try:
         with Step("Place and route", progress) as step:
             options = ["--report", _ROUTING_REPORT, "--log", ROUTING_LOG, "--seed", str(seed)]
-            _run_router(board, clock_mhz, folder, [*options, "--timing-allow-fail"], step.watch)
+            options += ["--sdf", DELAYS, "--timing-allow-fail"]
+            _run_router(board, clock_mhz, folder, options, step.watch)
     except CongestedError as error:
         raise ToolFailedError(
             f"routing was stopped, as it had come no nearer for {PATIENCE_SECONDS // 60} minutes "
@@ -120,19 +135,28 @@ def route(
             f"{parameter('target_rate')}, or try another {parameter('seed')}."
         ) from None
 
+    path = slowest_path(board, folder)
     report = json.loads((folder / _ROUTING_REPORT).read_bytes())
-    clock = _core_clock(report["fmax"], clock_mhz)
-    for name, other in report["fmax"].items():
-        if name != clock and other["achieved"] < board.crystal_mhz:
+    return Routing(math.floor(path.fmax_mhz * 100) / 100, path, _used(board, report))
+
+
+def slowest_path(board: Board, folder: Path) -> CriticalPath:
+    """The core's, from `DELAYS`. Refuses if any path is untimed, or misses the crystal's clock."""
+    family, delays = board.family, Delays.parse((folder / DELAYS).read_text("utf-8"))
+    family.complete_delays(delays, top_cells(folder))
+    audit(delays, family.untimed)
+    paths = critical_paths(delays)
+    # With a third clock, paths from one to another would be neither timed nor synchronised.
+    if len(paths) not in (1, 2):
+        raise ToolFailedError(f"nextpnr made {len(paths)} clocks, so timing cannot be checked.")
+    core, *on_crystal = paths
+    for path in on_crystal:
+        if (mhz := path.fmax_mhz / family.optimism) < board.crystal_mhz:
             raise ToolFailedError(
                 f"timing was missed: the logic on the {board.crystal_mhz:g} MHz crystal reaches "
-                f"{other['achieved']:.4g} MHz. Try another {parameter('seed')}."
+                f"{mhz:.4g} MHz. Try another {parameter('seed')}."
             )
-    fmax, path = report["fmax"][clock]["achieved"], reported_path(report["critical_paths"], clock)
-    for hidden in board.family.untimed_paths(top_cells(folder), report):
-        if hidden.fmax_mhz < fmax:
-            fmax, path = hidden.fmax_mhz, hidden
-    return Routing(math.floor(fmax * 100) / 100, path, _used(board, report))
+    return core
 
 
 def count_resources(board: Board, folder: Path) -> Resources:
@@ -145,9 +169,9 @@ def count_resources(board: Board, folder: Path) -> Resources:
 
 def packed_cells(board: Board, folder: Path) -> Json:
     """`NETLIST` as the chip's own cells, each named by its path in the hierarchy."""
-    options = ["--pack-only", "--write", _PACKED]
+    options = ["--pack-only", "--write", PACKED]
     board.family.router.run([*_design_arguments(board, folder), *options], folder)
-    (module,) = json.loads((folder / _PACKED).read_bytes())["modules"].values()
+    (module,) = json.loads((folder / PACKED).read_bytes())["modules"].values()
     cells: Json = module["cells"]
     return cells
 
@@ -163,17 +187,16 @@ def fix_sites(folder: Path, sites: Mapping[str, str]) -> None:
     """Ties cells of `NETLIST`, named by their paths, to `sites`."""
     if not sites:
         return
-    netlist = json.loads((folder / NETLIST).read_bytes())
-    # The packer's own constants may have sites, but are not in the netlist.
-    for name, cell in _by_path(netlist, _top_cells(netlist)):
-        if name in sites:
-            cell["attributes"]["BEL"] = sites[name]
-    (folder / NETLIST).write_text(json.dumps(netlist))
+    with editing_top(folder / NETLIST) as module:
+        # The packer's own constants may have sites, but are not in the netlist.
+        for name in sites.keys() & module["cells"].keys():
+            module["cells"][name]["attributes"]["BEL"] = sites[name]
 
 
 def top_cells(folder: Path) -> Json:
-    """Yosys's cells in the top module of `NETLIST`."""
-    return _top_cells(json.loads((folder / NETLIST).read_bytes()))
+    """The cells of `NETLIST`, each named by its path in the hierarchy."""
+    cells: Json = read_top(folder / NETLIST)["cells"]
+    return cells
 
 
 def pack(board: Board, configuration: str, folder: Path, progress: bool = False) -> bytes:
@@ -184,29 +207,6 @@ def pack(board: Board, configuration: str, folder: Path, progress: bool = False)
     with Step("Bitstream", progress) as step:
         family.packer.run(arguments, folder, step.watch)
     return (folder / bitstream).read_bytes()
-
-
-def _top_cells(netlist: Json) -> dict[str, Json]:
-    modules = netlist["modules"].values()
-    return dict(next(module["cells"] for module in modules if "top" in module["attributes"]))
-
-
-def _by_path(netlist: Json, cells: Json, path: str = "") -> Iterator[tuple[str, Json]]:
-    """`cells`, and those inside them. No module of ours has a second instance."""
-    for name, cell in cells.items():
-        yield path + name, cell
-        module = netlist["modules"].get(cell["type"])
-        if module and "blackbox" not in module["attributes"]:
-            yield from _by_path(netlist, module["cells"], f"{path}{name}.")
-
-
-def _core_clock(clocks: dict[str, dict[str, float]], clock_mhz: float) -> str:
-    """Synthesis renames nets, so the PLL's clock is known by the frequency derived for it."""
-    # nextpnr rounds periods to its own unit of delay.
-    from_pll = [n for n in clocks if math.isclose(clocks[n]["constraint"], clock_mhz, rel_tol=0.01)]
-    if not from_pll:
-        raise ToolFailedError(f"nextpnr found no {clock_mhz:g} MHz clock, so timing is unchecked.")
-    return min(from_pll, key=lambda name: clocks[name]["achieved"])
 
 
 def _run_router(

@@ -12,7 +12,7 @@ from tritbm_hw.boards.link.framing import FrameReceiver, FrameSender
 from tritbm_hw.boards.link.responder import Responder
 from tritbm_hw.boards.link.uart import BaudTicks, UartReceiver, UartSender
 from tritbm_hw.boards.link.wide import WidePacker
-from tritbm_hw.chips.pll import Pll
+from tritbm_hw.chips.pll import Clock, Crystal
 from tritbm_hw.design import Design
 from tritbm_hw.verilog import DEFAULT_NAME, component_verilog
 
@@ -98,11 +98,11 @@ def _drive(m: Module, source: wiring.Component, sink: wiring.Component, *fields:
 
 
 class BoardTop(wiring.Component):
-    """Adds the PLL, the power-on reset and the baud ticks. It has a member for each pin."""
+    """Adds any PLL, the power-on reset and the baud ticks. It has a member for each pin."""
 
-    def __init__(self, board: Board, pll: Pll, linked: LinkedCore) -> None:
+    def __init__(self, board: Board, clock: Clock, linked: LinkedCore) -> None:
         self._board = board
-        self._pll = pll
+        self._clock = clock
         self._linked = linked
         super().__init__(dict.fromkeys(board.inputs, In(1)) | dict.fromkeys(board.outputs, Out(1)))
 
@@ -112,9 +112,12 @@ class BoardTop(wiring.Component):
         m.domains.crystal = crystal = ClockDomain(reset_less=True, local=True)
         m.domains.sync = core = ClockDomain(local=True)
         locked = Signal()
-        m.submodules.pll = board.family.clocking(
-            board.part, board.crystal.site, self._pll, self.crystal, crystal.clk, core.clk, locked
-        )
+        if isinstance(self._clock, Crystal):
+            m.d.comb += [crystal.clk.eq(self.crystal), core.clk.eq(self.crystal), locked.eq(1)]
+        else:
+            wires = self.crystal, crystal.clk, core.clk, locked
+            site = board.crystal.site
+            m.submodules.pll = board.family.clocking(board.part, site, self._clock, *wires)
         m.submodules.reset = power_on_reset(locked, core.rst)
         m.submodules.baud = baud = BaudTicks(board.crystal_mhz, board.baud)
         m.submodules.linked = linked = self._linked

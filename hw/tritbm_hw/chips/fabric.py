@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tritbm_hw.chips.paths import Json
+from tritbm_hw.chips.netlist import Json
 
 # An attribute that names an output of its cell which is to have no net at all.
 OPEN_OUTPUT = "open_output"
+# The core as Yosys has read it, in which this attribute marks the cells that the core maps itself.
+UNMAPPED, OWN_CELL = "unmapped.json", "own_cell"
 
 # Verilog writes a table as a constant shifted by its inputs. Yosys would make multiplexers of that.
 _TABLE = r"""(* techmap_celltype = "$shr $shiftx" *)
@@ -67,21 +69,25 @@ class Fabric:
         return max(1, int((1000 / clock_mhz - self.register_ns) / self.table_ns))
 
     def mapping(self, cells: str) -> list[str]:
-        """Yosys's commands that make the selection `cells` into the family's own, one for one."""
+        """Yosys's commands that make the selection `cells` into the family's own, one for one.
+
+        They leave `UNMAPPED`, to check the result against.
+        """
         rules = f"{_TABLE % self.table}\n{_ADDER % self.chain}"
         return [
             "proc",
             "flatten",
             "opt_clean",
             f"wreduce {cells}",
+            f"setattr -set {OWN_CELL} 1 {cells}",
+            f"json -o {UNMAPPED} {cells} %m",
             f"write_file fabric.v <<END\n{rules}\nEND",
             f"techmap -max_iter 1 -map fabric.v {cells}",
         ]
 
 
-def open_outputs(netlist: Json) -> None:
+def open_outputs(module: Json) -> None:
     """Yosys gives every output a net, and nextpnr would spend a slice to bring that one out."""
-    for module in netlist["modules"].values():
-        for cell in module["cells"].values():
-            if port := cell["attributes"].get(OPEN_OUTPUT):
-                cell["connections"][port] = ["x"]
+    for cell in module["cells"].values():
+        if port := cell["attributes"].get(OPEN_OUTPUT):
+            cell["connections"][port] = ["x"]

@@ -11,10 +11,12 @@ from typing import ClassVar
 from amaranth import Module, Value
 
 from tritbm_hw.chips.fabric import Fabric
-from tritbm_hw.chips.paths import CriticalPath, Json
+from tritbm_hw.chips.netlist import Json
 from tritbm_hw.chips.pll import Pll
 from tritbm_hw.chips.resources import Memory, Ram, Resources
+from tritbm_hw.chips.sdf import Delays
 from tritbm_hw.chips.tools import Tool
+from tritbm_hw.chips.waves import Model
 
 
 @dataclass(frozen=True)
@@ -75,17 +77,23 @@ class Family(ABC):
     ----------
     lut_share : the share of the LUTs that a design can fill.
     fastest_mhz : no core is clocked faster, whatever nextpnr reports.
+    optimism : how many times the maker's own Fmax nextpnr's delays may give.
     dsp_bits : the width of the signed operands that one DSP takes.
     fabric : its tables and carry chains, as a wired core uses them.
+    models : by type, what the cells of LUTs, adders and plain registers compute.
+    untimed : the pins that may have no delay, as a pattern for TYPE/PIN, each with the reason.
     router, packer : the programs that place and route, and that write the bitstream.
     """
 
     name: ClassVar[str]
     lut_share: ClassVar[float]
     fastest_mhz: ClassVar[float]
+    optimism: ClassVar[float] = 1
     dsp_bits: ClassVar[int]
     rams: ClassVar[tuple[Ram, ...]]
     fabric: ClassVar[Fabric]
+    models: ClassVar[Mapping[str, Model]]
+    untimed: ClassVar[Mapping[str, str]]
     router: ClassVar[Tool]
     packer: ClassVar[Tool]
     constraints_suffix: ClassVar[str]
@@ -170,6 +178,9 @@ class Family(ABC):
         """Where some of the memories among Yosys's `cells` must lie."""
         return {}
 
-    def untimed_paths(self, cells: Json, report: Json) -> Iterator[CriticalPath]:
-        """Paths that the router's `report` leaves out. `cells` are those of Yosys's netlist."""
-        return iter(())
+    def with_timed_cells(self, module: Json) -> Json:
+        """Yosys's flat `module`, or a copy whose cells nextpnr can time, if it could not."""
+        return module
+
+    def complete_delays(self, delays: Delays, cells: Json) -> None:  # noqa: B027 (It may have none.)
+        """Adds those that nextpnr is known to lack. `cells` are those that it was given."""

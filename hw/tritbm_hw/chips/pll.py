@@ -10,7 +10,7 @@ from typing import ClassVar, Self
 
 from amaranth import Instance
 
-from tritbm.errors import InputError, ToolFailedError, parameter
+from tritbm.errors import ToolFailedError, parameter
 
 # PLLs go lower, but the baud ticks could then no longer cross into the core's domain.
 SLOWEST_MHZ = 16
@@ -67,15 +67,9 @@ class Pll(ABC):
 
     @classmethod
     def at_most(cls, crystal_mhz: float, clock_mhz: float) -> Self:
-        """The fastest setting that does not exceed `clock_mhz`."""
+        """The fastest setting that does not exceed `clock_mhz`, or else the slowest."""
         settings = cls.settings(crystal_mhz)
-        low, high = settings[-1].clock_mhz, cls.FASTEST_MHZ
-        if not low <= clock_mhz <= high:
-            raise InputError(
-                f"this board cannot run at {clock_mhz:g} MHz. "
-                f"Choose a clock from {low:g} to {high:g} MHz."
-            )
-        return next(setting for setting in settings if setting.clock_mhz <= clock_mhz)
+        return next((each for each in settings if each.clock_mhz <= clock_mhz), settings[-1])
 
     @abstractmethod
     def parameters(self) -> dict[str, int]:
@@ -88,6 +82,16 @@ class Pll(ABC):
     def primitive(self, name: str, **ports: object) -> Instance:
         parameters = {f"p_{key}": value for key, value in self.parameters().items()}
         return Instance(name, **parameters, **ports)
+
+
+@dataclass(frozen=True)
+class Crystal:
+    """The board's own clock, with no PLL after it."""
+
+    clock_mhz: float
+
+
+Clock = Pll | Crystal
 
 
 def replace_once(pattern: str, replacement: str, configuration: str) -> str:

@@ -10,7 +10,7 @@ from support.models import random_network
 from tritbm.errors import ToolFailedError
 from tritbm_hw import Accelerator
 from tritbm_hw.boards import build, flow
-from tritbm_hw.boards.catalog import ICEBREAKER, ULX3S
+from tritbm_hw.boards.catalog import BOARDS, ICEBREAKER, ULX3S
 from tritbm_hw.chips import tools
 from tritbm_hw.chips.paths import CriticalPath
 from tritbm_hw.chips.resources import Resources
@@ -124,6 +124,13 @@ def test_a_demanded_clock_is_kept_even_when_a_faster_one_is_met():
 
 def test_a_fitted_clock_leaves_a_margin_below_fmax():
     assert 77.5 < build.settle_clock(ULX3S, routing(80), None).clock_mhz <= 78
+
+
+def test_a_gowin_clock_allows_for_delays_that_read_a_fifth_too_fast():
+    board = BOARDS["tangnano9k"]
+    assert 57 <= build.settle_clock(board, routing(72), None).clock_mhz <= 58.5
+    with pytest.raises(ToolFailedError, match="reaches 60 MHz, not 63"):
+        build.settle_clock(board, routing(72), board.clock(63))
 
 
 def test_an_ice40_never_outruns_its_multipliers():

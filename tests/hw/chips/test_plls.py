@@ -100,9 +100,9 @@ def test_a_clock_is_never_above_the_one_asked_for_nor_far_below(name):
 
 @each_pll
 @pytest.mark.parametrize("clock_mhz", [5, 1000])
-def test_a_clock_that_the_pll_cannot_make_is_refused(name, clock_mhz):
-    with pytest.raises(InputError, match="Choose a clock from 16"):
-        BOARDS[name].pll(clock_mhz)
+def test_a_clock_that_the_board_cannot_make_is_refused(name, clock_mhz):
+    with pytest.raises(InputError, match=r"Give `clock` from 1[26]"):
+        BOARDS[name].clock(clock_mhz)
 
 
 @each_pll

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tritbm.samples import Integers
-from tritbm_hw.chips.paths import Json
+from tritbm_hw.chips.netlist import Json
 from tritbm_hw.chips.placing.annealing import anneal
 from tritbm_hw.chips.placing.graph import Graph
 from tritbm_hw.chips.placing.memories import in_line

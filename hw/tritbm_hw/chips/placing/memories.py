@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from tritbm.samples import Integers
-from tritbm_hw.chips.paths import Json
+from tritbm_hw.chips.netlist import Json
 
 # A net with more pins is a broadcast, which says nothing of what belongs together.
 _MOST_PINS = 6
