@@ -52,8 +52,11 @@ class Responder(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         request, reply, result = self.request, self.reply, self.result
-        identifying, to_sample, to_weights = Signal(), Signal(), Signal()
-        result_due, misframed = Signal(), Signal()
+        identifying = Signal()
+        to_sample = Signal()
+        to_weights = Signal()
+        result_due = Signal()
+        misframed = Signal()
         position = Signal(range(len(self._identity)))
         identity_byte = self._identity_at(m, position)
         at_last = register(m, position == len(self._identity) - 1, "at_last")

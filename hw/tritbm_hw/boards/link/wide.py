@@ -35,8 +35,12 @@ class WidePacker(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        step, clear, byte = Signal(), Signal(init=1), Signal(8, reset_less=True)
-        busy, begun, full = Signal(_SETTLING_CYCLES, init=-1), Signal(), Signal()
+        step = Signal()
+        clear = Signal(init=1)
+        byte = Signal(8, reset_less=True)
+        busy = Signal(_SETTLING_CYCLES, init=-1)
+        begun = Signal()
+        full = Signal()
         self._shift(m, byte, step, clear)
 
         m.d.sync += [self.i.ready.eq(0), step.eq(0), clear.eq(0), busy.eq(busy >> 1)]
