@@ -37,6 +37,11 @@ def _ecp5_register(cell):
     return _with(cell, high=["CE"], low=["LSR"], without=["SD"])
 
 
+def _gowin_pll(cell):
+    ports = {port: cell["connections"][port] for port in ("CLKIN", "CLKOUT", "LOCK")}
+    return _with(cell | {"connections": ports}, low=["RESET", "RESET_P"], parameters={})
+
+
 def _gowin_adder(cell):
     values = cell["parameters"]
     rows = values["RAW_ALU_LUT"][-16:] if "RAW_ALU_LUT" in values else _ALU_ROWS[values["ALU_MODE"]]
@@ -51,6 +56,7 @@ _ADAPTERS = {
     "ICESTORM_LC": lambda cell: _with(cell, high=["CEN"], low=["I0", "I1", "I2", "I3", "SR"]),
     "ICESTORM_RAM": lambda cell: _with(cell, high=["RCLKE", "WCLKE"]),
     "SB_IO": lambda cell: _pad(cell, "PACKAGE_PIN", "D_IN_0", "D_OUT_0"),
+    "rPLL": _gowin_pll,
     "ALU": _gowin_adder,
     "LUT4": lambda cell: _with(cell, high=["I0", "I1", "I2", "I3"]),
     "RAM16SDP4": lambda cell: _with(cell, without=["CE"]),

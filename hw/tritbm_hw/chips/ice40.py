@@ -169,6 +169,12 @@ class Ice40(Family):
         for port in delays.inputs_of("ICESTORM_LC"):
             if port.name == "CIN" and Port(port.cell, "COUT") not in outputs:
                 del delays.wires[port]
+        # The packer moves a constant into the idle LUT of a carry, where it looks like logic.
+        for port, (source, _) in list(delays.wires.items()):
+            if source.cell.endswith("$CARRY") and source.name == "O" and source not in delays.arcs:
+                lut_inputs = {Port(source.cell, name) for name in ("I0", "I3", "CLK")}
+                if lut_inputs.isdisjoint(delays.wires):
+                    delays.wires[port] = Port("constant", "O"), 0
         # nextpnr takes every port of a multiplier to be a register, with next to no delay.
         inputs = delays.inputs_of("ICESTORM_DSP")
         for output in (port for port in outputs if delays.types[port.cell] == "ICESTORM_DSP"):

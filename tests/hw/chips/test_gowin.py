@@ -15,6 +15,7 @@ from tritbm_hw.chips.equivalence import check_edit
 from tritbm_hw.chips.gowin import Gowin
 from tritbm_hw.chips.netlist import read_top
 from tritbm_hw.chips.paths import critical_paths
+from tritbm_hw.chips.sdf import Delays
 
 BOARD = replace(BOARDS["tangnano9k"], led=None)
 # It has small LUTs and bare registers, and its slowest path ends in a LUT RAM's write data.
@@ -56,7 +57,9 @@ def test_a_path_into_a_lut_ram_is_counted_and_the_audit_fails_if_not(
     assert routing.critical_path.end.startswith(("words", "product"))
     allowed = longest_path_mhz(tmp_path / flow.DELAYS, "GW1NR-9C")
     assert routing.fmax_mhz == pytest.approx(allowed, abs=0.011)
-    assert "passthrough" not in (tmp_path / flow.DELAYS).read_text()
+    # nextpnr has had to add a LUT only where it parted an adder from its register.
+    wires = Delays.parse((tmp_path / flow.DELAYS).read_text()).wires
+    assert {wires[port][0].name for port in wires if "passthrough" in port.cell} <= {"SUM"}
     monkeypatch.setattr(Gowin, "complete_delays", lambda *_: None)
     with pytest.raises(ToolFailedError, match=r"RAM16SDP4 cells, such as \S+/DI"):
         flow.slowest_path(BOARD, tmp_path)

@@ -79,7 +79,8 @@ def test_a_damaged_cell_of_the_datapath_is_found(synthesised, kinds, damage):
             for p, nets in cell["connections"].items()
             if p in ("Q", "Z", "O", "F", "S1", "SUM", "CO")
         )
-        return any(nets[0] in inner for nets in made)
+        starts_chain = cell["connections"].get("CIN") == ["x"]
+        return any(nets[0] in inner for nets in made) and not starts_chain
 
     cells = netlist["cells"]
     names = [n for n, c in cells.items() if re.search(kinds, c["type"]) and is_inner(c)]
@@ -92,7 +93,7 @@ def test_a_damaged_cell_of_the_datapath_is_found(synthesised, kinds, damage):
             check_mapping(verilog, changed, f"{CORE_INSTANCE}.", board.family.models)
         except ToolFailedError as error:
             found += "the netlist differs from the Verilog at" in str(error)
-    # Some damage changes nothing, such as to a carry that starts a chain or is never set.
+    # Some damage changes nothing, such as to a carry that no input can set.
     assert found >= 0.7 * len(tried) > 1
 
 
