@@ -22,8 +22,8 @@ from tritbm_cli.outcome import note
 from tritbm_hw import Accelerator
 from tritbm_hw.boards.build import REPORT_FILE
 from tritbm_hw.boards.catalog import BOARDS
+from tritbm_hw.capacity import board_resources
 from tritbm_hw.export import read_export
-from tritbm_hw.fit import board_resources
 from tritbm_hw.timing import idle_latencies, schedule, worst_case
 from tritbm_sim.verification import verify
 

@@ -27,15 +27,15 @@ from tritbm_hw.boards.top import (
     top_verilog,
 )
 from tritbm_hw.boards.work import check_work_folder, clear_work, keep_work
+from tritbm_hw.capacity import check_fit
 from tritbm_hw.chips.pll import Clock, Pll
 from tritbm_hw.chips.steps import Step
 from tritbm_hw.chips.tools import YOSYS
 from tritbm_hw.core import ExportedCore
 from tritbm_hw.design import Design
 from tritbm_hw.export import check_destination, export_files, write_export
-from tritbm_hw.fit import check_fit
 from tritbm_hw.search import Request
-from tritbm_hw.timing import typical_period, worst_case
+from tritbm_hw.timing import spell_time, typical_period, worst_case
 
 REPORT_FILE = "report.json"
 TOP_FILE = f"{TOP_MODULE}.v"
@@ -112,9 +112,9 @@ class Build:
         remark = f"{report['worst_case_rate']:,.0f} at worst"
         if self.density == 1:
             condition, remark = "on any input", "Zeros make it faster"
-        if self.design.one_beat:
+        if self.design.fixed_pace:
             condition = "on any input"
-            remark = f"Each takes {1000 * report['worst_case_latency_us']:,.0f} ns"
+            remark = f"Each takes {spell_time(report['worst_case_latency_us'])}"
         rows = [
             ("Chip", self.board.chip.name),
             ("Clock", f"{self.clock_mhz:.2f} MHz (Fmax {self.routing.fmax_mhz:.2f} MHz)"),

@@ -8,9 +8,8 @@ from typing import Self
 from tritbm.errors import InputError, call
 from tritbm.fixed.plan import ARITHMETIC_VERSION
 from tritbm.network import TernaryNetwork
-from tritbm_hw.design import Design, core_plan
+from tritbm_hw.design import Design
 from tritbm_hw.kinds import KIND_NAMES, core_kind
-from tritbm_hw.reloading import describe_shape
 
 PROTOCOL_VERSION = 2
 
@@ -23,8 +22,8 @@ def _rebuild() -> str:
     return f"Build it again with {call('build')}, and program the board."
 
 
-def _shape_sha256(network: TernaryNetwork) -> str:
-    return hashlib.sha256(describe_shape(network.plan).encode()).hexdigest()
+def _shape_sha256(network: TernaryNetwork, kind: type[Design]) -> str:
+    return hashlib.sha256(kind.shape_of(network.plan).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class BoardIdentity:
     def of(cls, network: TernaryNetwork, design: Design) -> Self:
         logits = design.head != network.plan.head
         kind = KIND_NAMES.index(design.kind)
-        digest = _shape_sha256(network) if design.reloadable else network.sha256
+        digest = _shape_sha256(network, type(design)) if design.reloadable else network.sha256
         choices = design.to_bytes()
         return cls(ARITHMETIC_VERSION, digest, logits, choices, kind, design.reloadable)
 
@@ -69,10 +68,13 @@ class BoardIdentity:
 
     def design_for(self, network: TernaryNetwork) -> Design:
         """The design on the board, once it is shown to be `network`'s."""
-        if self.reloadable and self.model_sha256 != _shape_sha256(network):
+        if self.kind >= len(KIND_NAMES):
+            raise InputError(f"the board holds a kind of core that this tritbm lacks. {_rebuild()}")
+        kind = core_kind(KIND_NAMES[self.kind]).design
+        if self.reloadable and self.model_sha256 != _shape_sha256(network, kind):
             raise InputError(
                 f"the board takes models of another shape than this one's, which is "
-                f"{describe_shape(network.plan)}. Its own is in its build's manifest.json. Train "
+                f"{kind.shape_of(network.plan)}. Its own is in its build's manifest.json. Train "
                 f"a model of that shape, or build the board again with {call('build')}."
             )
         if not self.reloadable and self.model_sha256 != network.sha256:
@@ -85,7 +87,4 @@ class BoardIdentity:
                 f"the board computes with arithmetic version {self.arithmetic_version}, but this "
                 f"tritbm with version {ARITHMETIC_VERSION}. {_rebuild()}"
             )
-        if self.kind >= len(KIND_NAMES):
-            raise InputError(f"the board holds a kind of core that this tritbm lacks. {_rebuild()}")
-        plan = core_plan(network, self.logits, self.reloadable)
-        return core_kind(KIND_NAMES[self.kind]).design.from_bytes(plan, self.choices)
+        return kind.from_bytes(kind.plan_for(network, self.logits, self.reloadable), self.choices)
