@@ -45,8 +45,9 @@ class Accelerator:
     density : the share of the inputs that are not zero, for which a rate is planned. Zeros take no
         time, so 1 holds for any data. By default it is the network's own `density`. If it has none,
         rates are stated for the worst case. With one-bit inputs and no `target_rate`, it is 1.
-    clock : the core's clock, in MHz. By default a rate is planned at the board's usual clock, or at
-        100 (150 if `wired`), and `build` takes the fastest that works.
+    clock : the core's clock, in MHz. A board gives its nearest at or below this. By default a rate
+        is planned at the board's usual clock, or at 100 (150 if `wired`), and `build` takes the
+        fastest that works.
     logic_depth : the most LUTs between two registers of a wired core. By default, `clock` says.
     lanes : the units that are summed at once: a number for every layer, or a list of one for each.
     taps : the inputs that are taken in a cycle: a number for the first layer, or a list.
@@ -201,7 +202,9 @@ class Accelerator:
         self._check_bus(bus)
         return Peripheral(self.design, bus, core_tag(self.network, self.design))
 
-    def build(self, folder: PathName, seed: int = 1, progress: bool = False) -> Build:
+    def build(
+        self, folder: PathName, seed: int = 1, progress: bool = False, keep: bool = False
+    ) -> Build:
         """Makes a bitstream for `board`, with the open synthesis tools. It takes minutes.
 
         Parameters
@@ -209,12 +212,13 @@ class Accelerator:
         folder : gets the bitstream, its sources and `report.json`, once timing is met.
         seed : the placer's. Another may give a faster clock.
         progress : shows each step on stderr.
+        keep : leaves the tools' files and `routed.sdf` in `work/` there, even after a failure.
         """
         if self.board is None:
             raise InputError(
                 f"a bitstream is for one board. Name it, as in {parameter('board', 'ulx3s')}."
             )
-        return build(self.network, self.design, self.request, Path(folder), seed, progress)
+        return build(self.network, self.design, self.request, Path(folder), seed, progress, keep)
 
     def _check_bus(self, bus: str | None) -> None:
         if bus and self.design.takes_turns and self.design.reloadable:

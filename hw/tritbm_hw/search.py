@@ -11,6 +11,7 @@ from numbers import Real
 from tritbm.errors import InputError, call, parameter
 from tritbm.fixed.plan import NetworkPlan
 from tritbm.layers.graph import is_dense_chain
+from tritbm_hw.boards.board import running_mhz
 from tritbm_hw.boards.catalog import ULX3S, Board
 from tritbm_hw.capacity import board_resources, chip_share, least_pruning, shortage
 from tritbm_hw.chips.family import Chip
@@ -71,6 +72,8 @@ class Request:
             raise InputError(
                 f"{parameter('density')} must be above 0 and at most 1, but is {self.density!r}."
             )
+        if self.clock_mhz:
+            running_mhz(self.clock_mhz, self.board)
 
     def _refuse_settings_of_other_kinds(self) -> None:
         own = core_kind(self.kind).settings
@@ -95,7 +98,9 @@ class Request:
 
     @property
     def cycles_per_second(self) -> float:
-        return 1e6 * (self.clock_mhz or core_kind(self.kind).usual_mhz(self))
+        if self.clock_mhz:
+            return 1e6 * running_mhz(self.clock_mhz, self.board)
+        return 1e6 * core_kind(self.kind).usual_mhz(self)
 
 
 def choose_design(plan: NetworkPlan, request: Request | None = None) -> Design:
