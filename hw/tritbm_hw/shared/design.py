@@ -79,10 +79,6 @@ class SharedDesign(Design):
     def to_json(self) -> dict[str, Any]:
         return self.array.to_json()
 
-    @classmethod
-    def from_json(cls, plan: NetworkPlan, fields: dict[str, Any]) -> Self:
-        return cls(plan, Array(**fields))
-
     def to_bytes(self) -> bytes:
         return self.array.to_bytes()
 
