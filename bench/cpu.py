@@ -13,7 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numba
-from cpu_parts import commands, paths, peers, scaling
+from cpu_parts import commands, mlperf, paths, peers, scaling
 from cpu_parts.timing import Workload
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -26,9 +26,14 @@ PEERS = ("Beside the peers", "Work", "Peer", "tritbm's time", "Peer's time", "Sp
 PATHS = ("Paths", "Path", "Digits", "Dense bytes", "Peak, products/ns", "Of peak: digits", "Dense")
 SCALING = ("Threads and sizes", "Change", "Data", "Before", "After", "Ratio")
 COMMANDS = ("Commands", "Command", "Measured")
+MLPERF = (
+    *("MLPerf Tiny", "Model", "Samples", "With no data", "Three trits", "LiteRT"),
+    *("ONNX Runtime int8", "Speed with no data", "At three trits"),
+)
 SECTIONS = {
     "kernel": (PEERS, peers.kernel),
     "relu": (PEERS, peers.relu),
+    "mlperf": (MLPERF, mlperf.models),
     "training": (PEERS, peers.training),
     "verify": (PEERS, peers.verification),
     "threads": (SCALING, scaling.threads),
@@ -42,7 +47,7 @@ SECTIONS = {
 def machine() -> str:
     name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     blas = {info["architecture"] for info in threadpool_info() if "architecture" in info}
-    packages = ("numba", "numpy", "onnxruntime", "scikit-learn")
+    packages = ("numba", "numpy", "onnxruntime", "ai-edge-litert", "scikit-learn")
     return (
         f"{name[1] if name else platform.machine()}, {os.cpu_count()} cores; "
         f"path `{available_paths()[0]}`; BLAS for {', '.join(sorted(blas))}.\n"
@@ -52,7 +57,9 @@ def machine() -> str:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, required=True, help="a folder with mnist/ and rbm/")
+    parser.add_argument(
+        "--data", type=Path, required=True, help="a folder with mnist/, rbm/ and mlperf/"
+    )
     parser.add_argument("--only", default=",".join(SECTIONS), help="some of %(default)s")
     args = parser.parse_args()
     chosen = args.only.split(",")

@@ -44,7 +44,13 @@ class Workload:
         return {"digits": digits, "dense bytes": dense}
 
 
-def race(*runs: Callable[[], object], repeats: int, calls: int = 1, warm: bool = True) -> Floats:
+def race(
+    *runs: Callable[[], object],
+    repeats: int,
+    calls: int = 1,
+    warm: bool = True,
+    clock: Callable[[], float] = time.perf_counter,
+) -> Floats:
     """Seconds a call, (runs, repeats). The runs take turns, so a busy spell slows them alike."""
     if warm:
         for run in runs:
@@ -52,10 +58,10 @@ def race(*runs: Callable[[], object], repeats: int, calls: int = 1, warm: bool =
     seconds = np.empty((len(runs), repeats))
     for repeat in range(repeats):
         for index, run in enumerate(runs):
-            start = time.perf_counter()
+            start = clock()
             for _ in range(calls):
                 run()
-            seconds[index, repeat] = (time.perf_counter() - start) / calls
+            seconds[index, repeat] = (clock() - start) / calls
     return seconds
 
 

@@ -20,7 +20,6 @@ from tritbm.learn.defaults import or_default
 from tritbm.learn.examples import Examples
 from tritbm.learn.finetune.finetuning import finetune
 from tritbm.learn.finetune.settings import FinetuneSettings
-from tritbm.learn.finetune.starts import check_trainable
 from tritbm.learn.fit.result import say_use
 from tritbm.learn.fit.search import search
 from tritbm.learn.fit.settings import FitSettings
@@ -56,7 +55,6 @@ class Finetuned(NetworkEstimator):
     def _read(self, X: Any, **by_row: Any) -> Dataset:
         if not isinstance(self.rbm, Network):
             return super()._read(X, **by_row)
-        check_trainable(self.rbm)
         own = self.rbm.input_format
         if Window.of(self.window, self.stride) not in (None, own.window):
             raise InputError(

@@ -2,19 +2,19 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tritbm.errors import InputError
 from tritbm.layers import Layer
+from tritbm.layers.graph import run_graph
 from tritbm.learn.units import Float32, as_floats
-from tritbm.samples import Bytes
+from tritbm.samples import Bytes, Floats
 
 # Useful weights and biases stay under a few hundred.
 _LARGEST_PARAMETER = 1e6
 _TOLERABLE_DEAD_SHARE = 0.25
+_MOST_VALUES = 1 << 23
 
 
 class DivergenceError(InputError):
@@ -38,12 +38,16 @@ def check_bounded(parameters: Iterable[Float32], stage: str, epoch: int, rate: f
 
 def dead_share(layers: Sequence[Layer], samples: Bytes) -> float:
     """The share of units that are off for all of `samples` (N, I), or fully on for all."""
-    values: NDArray[np.floating[Any]] = as_floats(samples)
     dead: list[bool] = []
-    for layer in layers:
-        values = layer.forward(values)
+
+    def run(layer: Layer, *sources: Floats) -> Floats:
+        values = layer.forward(*sources)
         if not layer.kind.linear:
-            dead.extend(layer.kind.dead(values))
+            dead.extend(layer.kind.dead(values.reshape(-1, layer.units)))
+        return values
+
+    first: Floats = as_floats(samples[: max(1, _MOST_VALUES // max(a.room for a in layers))])
+    run_graph(layers, first, run)
     return float(np.mean(dead)) if dead else 0.0
 
 

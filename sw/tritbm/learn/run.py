@@ -8,12 +8,14 @@ from typing import Protocol, Self
 import numpy as np
 
 from tritbm.io.atomic import PathName
+from tritbm.layers.graph import is_dense_chain
 from tritbm.learn.checkpoint import Checkpoint, History, Stage, fingerprint
 from tritbm.learn.examples import Examples, Part
 from tritbm.learn.health import check_bounded, warn_of_dead_units
 from tritbm.learn.units import Float32
-from tritbm.network import Network
+from tritbm.network import Network, TernaryNetwork
 from tritbm.progress import progress_bar
+from tritbm.samples import Bytes, Floats
 
 
 class Schedule(Protocol):
@@ -150,13 +152,20 @@ def _measure(network: Network, parts: dict[str, Part]) -> dict[str, float]:
     }
 
 
+def outputs_of(network: Network, samples: Bytes) -> Floats:
+    """`transform`, but in integers for a graph, whose patches take NumPy a hundred times longer."""
+    if isinstance(network, TernaryNetwork) and not is_dense_chain(network.layers):
+        return network.output_values(network.transform_fixed(samples))
+    return network.transform(samples)
+
+
 def _accuracy(network: Network, part: Part) -> float:
-    return float(np.mean(network.transform(part.samples).argmax(axis=1) == part.targets))
+    return float(np.mean(outputs_of(network, part.samples).argmax(axis=1) == part.targets))
 
 
 def _explained(network: Network, part: Part) -> float:
     assert part.targets is not None
-    errors = np.square(network.transform(part.samples) - part.targets).mean(axis=0)
+    errors = np.square(outputs_of(network, part.samples) - part.targets).mean(axis=0)
     variances = part.targets.var(axis=0)
     return float(np.mean(1 - errors / np.where(variances > 0, variances, 1)))
 

@@ -9,7 +9,6 @@ from tritbm.learn.examples import Examples, counted
 from tritbm.learn.finetune.detector import describe_alarm, fit_detector, refuse_shortfall
 from tritbm.learn.finetune.finetuning import finetune
 from tritbm.learn.finetune.settings import FinetuneSettings, WakeSleepSettings
-from tritbm.learn.finetune.starts import check_trainable
 from tritbm.learn.finetune.wakesleep import wake_sleep
 from tritbm.learn.purpose import Purpose, choose_purpose
 from tritbm.learn.run import Run
@@ -79,7 +78,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> Outcome:
     _check_flags(args)
     with resumable_run(args) as training:
-        check_trainable(start := load_model(args))
+        start = load_model(args)
         data = _load(args, start)
         network = _train(start, data, args, training)
         network.save(args.output)

@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 from typing import get_args
 
-from tritbm.errors import InputError
 from tritbm.learn.fit.fitting import fit_readings
 from tritbm.learn.fit.settings import FitSettings
 from tritbm.learn.purpose import Purpose
@@ -47,24 +46,26 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="N",
         help="steps along each input, as an extra first layer; 0 for none",
     )
+    add("--dense", action="store_true", help="try no convolutions on a signal or a picture")
     add_width_options(group)
 
-    group = parser.add_argument_group("a model for the wired core")
-    group.add_argument("--wired", action="store_true", help="by default, for the ULX3S")
+    group = parser.add_argument_group("the hardware that it is for")
+    group.add_argument("--wired", action="store_true", help="the wired core; by default on a ULX3S")
     add = group.add_mutually_exclusive_group().add_argument
-    add("--board", metavar="BOARD", help="a name or a .toml file, for --wired")
+    add("--board", metavar="BOARD", help="a name or a .toml file: the model will fit it")
     add("--luts", type=positive_int, metavar="N", help="the most for the core; implies --wired")
     add_data_options(parser, labels=True, training=True, weights=True, groups=True)
 
 
 def run(args: Namespace) -> Outcome:
-    if args.board and not args.wired:
-        raise InputError("--board sizes a model for the wired core. Add --wired, or drop --board.")
     if args.board:
         # Amaranth is slow to load, and nothing else here needs it.
-        from tritbm_hw import wired_room
+        from tritbm_hw import fits_on, wired_room
 
-        args.luts = wired_room(args.board)
+        if args.wired:
+            args.luts = wired_room(args.board)
+        else:
+            args.fits = fits_on(args.board)
     settings = FitSettings.read_from(args)
     with resumable_run(args) as training:
         readings = load_readings(args, args.data)

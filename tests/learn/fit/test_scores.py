@@ -6,8 +6,6 @@ import pytest
 from scipy import stats
 
 import tritbm
-from support.graphs import random_graph
-from tritbm import InputError
 from tritbm.learn.fit.scoring import accuracy_interval, r2_interval
 
 BRIEF = {"hidden": [24], "epochs": 12, "pretrain_epochs": 0, "steps": 0, "verbose": False}
@@ -148,9 +146,3 @@ def test_a_detectors_threshold_is_set_on_machines_that_it_never_saw():
     result = tritbm.fit(X, groups=who, false_alarm=0.05, hidden=[24], epochs=10, verbose=False)
     assert set(who[result.held_out]) == {8, 9}
     assert np.mean(result.predict(X[who >= 8]) == -1) <= 0.05
-
-
-def test_a_convolution_is_refused_by_name():
-    network = random_graph(0)
-    with pytest.raises(InputError, match=r"fine-tuning takes only dense layers, but layer \d is"):
-        tritbm.DBNClassifier(network).fit(np.zeros((4, network.inputs)), [0, 1, 0, 1])

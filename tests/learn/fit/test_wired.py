@@ -98,7 +98,6 @@ def test_a_board_sets_the_size(cli):
     X, radii = ring(4000)
     pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "far": radii > 0.7}).to_csv("t.csv", index=False)
     common = "fit", "t.csv", "--label-column", "far", "-o", "m.tritbm", "--epochs", 1
-    assert "--wired" in cli(*common, "--board", "icebreaker").err
     assert cli(*common, "--wired", "--board", "icebreaker").status == 0
     assert cli("estimate", "m.tritbm", "--wired", "--board", "icebreaker").status == 0
     assert wired_room("icebreaker") < wired_room("ulx3s-12f") < wired_room("ulx3s")

@@ -151,6 +151,9 @@ class StraightThrough(Dense):
         outputs = super().forward(inputs, step)
         if self._clips:
             np.minimum(outputs, 1, out=outputs)
+        return self._as_levels(outputs)
+
+    def _as_levels(self, outputs: Float32) -> Float32:
         # A byte's steps are too fine for training to notice.
         if (levels := self._precision.gives) == BYTE:
             return outputs

@@ -34,7 +34,10 @@ class Distortion:
             return None
         size, side = data.input_format.image_size, math.isqrt(data.inputs)
         height, width = (side, side) if size is None else (size.height, size.width)
-        if height * width != data.inputs:
+        channels, shape = 1, data.input_format.shape
+        if shape and len(shape) == 3:
+            height, width, channels = shape
+        if height * width * channels != data.inputs:
             raise InputError(
                 f"shifts and warps need images, but these {data.inputs:,} inputs have no known "
                 f"height and width. Train on an array of shape (N, H, W), or with "
@@ -56,7 +59,10 @@ class Distortion:
         maps = np.dstack([linear, centre + moves - linear @ centre]).astype(np.float32)
         values = np.empty(samples.shape, np.float32)
         values[:plain] = as_floats(samples[:plain])
-        shape = count, self.height, self.width
-        images = np.ascontiguousarray(samples[plain:]).reshape(shape)
-        resample(images, maps, values[plain:].reshape(shape))
+        shape = count, self.height, self.width, samples.shape[1] // (self.height * self.width)
+        images, warped = samples[plain:].reshape(shape), values[plain:].reshape(shape)
+        for channel in range(shape[3]):
+            plane = np.empty(shape[:3], np.float32)
+            resample(np.ascontiguousarray(images[..., channel]), maps, plane)
+            warped[..., channel] = plane
         return values

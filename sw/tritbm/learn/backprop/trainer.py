@@ -4,15 +4,21 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from tritbm.learn.backprop.distortion import Distortion
 from tritbm.learn.backprop.layers import Step, TrainableLayer
 from tritbm.learn.backprop.losses import Loss
 from tritbm.learn.examples import Part
-from tritbm.learn.units import as_floats
+from tritbm.learn.units import Float32, as_floats
 from tritbm.network import Network
+from tritbm.samples import Bytes
+
+
+class Augmentation(Protocol):
+    def apply(self, samples: Bytes, rng: np.random.Generator) -> Float32:
+        """Bytes (N, I) to randomly changed values (N, I) from 0 to 1."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +30,7 @@ class TrainingSchedule:
     learning_rate: float
     weight_decay: float = 0.0
     warm_up: int = 1
-    distortion: Distortion | None = None
+    distortion: Augmentation | None = None
     seed: int = 0
 
 

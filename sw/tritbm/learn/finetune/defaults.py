@@ -6,6 +6,7 @@ import numpy as np
 
 from tritbm.errors import InputError, parameter
 from tritbm.layers import BYTE, Layer, Levels, TernaryLayer
+from tritbm.layers.graph import is_dense_chain, sources_of
 from tritbm.learn.backprop.dense import Precision
 from tritbm.learn.backprop.distortion import Distortion
 from tritbm.learn.defaults import BATCH_SIZE, WIDEST_TABLE, Length, or_default
@@ -20,6 +21,8 @@ _RATE, _DROPOUT = 0.01, 0.1
 
 def schedule_for(start: Network, data: Examples, settings: FinetuneSettings) -> FinetuneSchedule:
     batch_size, labelled = or_default(settings.batch_size, BATCH_SIZE), data.labelled
+    # A convolution's few weights, each shared by many inputs, cannot learn those by heart.
+    is_noisy = labelled and is_dense_chain(start.layers)
     return FinetuneSchedule(
         precisions=_precisions(start, settings),
         epochs=or_default(settings.epochs, _LENGTH.epochs(data.training, batch_size)),
@@ -30,7 +33,7 @@ def schedule_for(start: Network, data: Examples, settings: FinetuneSettings) -> 
         pull=or_default(settings.pull, 0.1 if labelled else 0.5),
         weight_decay=or_default(settings.weight_decay, usual_decay(data) if labelled else 0.0),
         dropout=or_default(settings.dropout, _DROPOUT if labelled else 0.0),
-        noise=or_default(settings.noise, usual_noise(data) if labelled else 0.0),
+        noise=or_default(settings.noise, usual_noise(data) if is_noisy else 0.0),
         trim=or_default(settings.trim, 0.0),
         distortion=Distortion.of(data, settings.shift, settings.warp),
         seed=settings.seed,
@@ -50,7 +53,13 @@ def _precisions(start: Network, settings: FinetuneSettings) -> tuple[Precision |
     chain = start.layers + start.decoder
     # Behind a linear bottleneck nothing can run in fixed point, so codes would gain nothing.
     coded = chain if start.layers[-1].kind.gives_levels else start.layers
-    if not settings.through_codes:
+    if not is_dense_chain(chain):
+        if not settings.through_codes or len(coded) < len(chain):
+            raise InputError(
+                "a convolutional network is trained only through its codes, with no linear layer "
+                f"before a decoder. Add {parameter('ternary', True)}, or {parameter('trits')}."
+            )
+    elif not settings.through_codes:
         return (None,) * len(chain)
     trits = np.ravel(or_default(settings.trits, 1)).tolist()
     if len(trits) not in (1, len(coded)):
@@ -62,7 +71,8 @@ def _precisions(start: Network, settings: FinetuneSettings) -> tuple[Precision |
     edges += [_hidden_levels(layer, settings.bits) for layer in chain[:-1]] + [BYTE]
     # A class or a target needs all its evidence. Rebuilt inputs are too many to be spared.
     fan_ins = [settings.fan_in] * (len(chain) - 1) + [settings.fan_in if start.decoder else None]
-    precisions = list(map(Precision, cycle(trits), edges[: len(coded)], edges[1:], fan_ins))
+    takes = [edges[sources[0]] for sources in sources_of(coded)]
+    precisions = list(map(Precision, cycle(trits), takes, edges[1:], fan_ins))
     return (*precisions, *[None] * (len(chain) - len(coded)))
 
 

@@ -1,18 +1,21 @@
 """A whole classifier, regressor or autoencoder as layers that learn, and back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tritbm.layers import TernaryLayer
+from tritbm.layers import Layer, TernaryLayer
+from tritbm.layers.graph import is_dense_chain, sources_of
 from tritbm.learn.backprop.dense import Dense, FloatWeights, Precision, StraightThrough
 from tritbm.learn.backprop.layers import Dropout, InputNoise, Step, TrainableLayer
 from tritbm.learn.backprop.losses import CrossEntropy, Loss, ReconstructionError, TargetError
 from tritbm.learn.backprop.trainer import Trainer, TrainingSchedule
+from tritbm.learn.convolution.layers import Graph, PatchLayer
 from tritbm.learn.examples import Part
 from tritbm.learn.run import stream
-from tritbm.learn.units import as_floats
+from tritbm.learn.units import Float32, as_floats
 from tritbm.network import FloatNetwork, Network, TernaryNetwork
 
-_SAMPLES_FOR_MEANS = 2000
+_SAMPLES_FOR_MEANS, _SAMPLES_FOR_NORMS = 2000, 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +28,7 @@ class FinetuneSchedule(TrainingSchedule):
     dropout: float = 0.0
     noise: float = 0.0
     trim: float = 0.0
+    smoothing: float = 0.0
     output_boost: float = 1.0
 
 
@@ -38,9 +42,12 @@ class Finetuner(Trainer):
         noise = InputNoise(typical.std(axis=0), schedule.noise, takes)
         layers: list[TrainableLayer] = [noise]
         values, before = noise.rounded(typical), Step(0, 0.0, 0.0, stream(schedule.seed, "", 0))
-        for frozen, precision in zip(
-            start.layers + start.decoder, schedule.precisions, strict=True
-        ):
+        chain = list(zip(start.layers + start.decoder, schedule.precisions, strict=True))
+        if not is_dense_chain(start.layers + start.decoder):
+            graph, values = _graph(chain, values, schedule)
+            chain = chain[len(graph.layers) :]
+            layers += [graph, Dropout(schedule.dropout)] if schedule.dropout and chain else [graph]
+        for frozen, precision in chain:
             below = layers[-1]
             # A linear bottleneck and fixed steps have no unit to spare.
             if isinstance(below, Dense) and not (below.kind.linear or below.keeps_weights):
@@ -53,8 +60,8 @@ class Finetuner(Trainer):
             )
             layers.append(layer)
             values = layer.forward(values, before)
-        layer.is_last = True
-        loss: Loss = CrossEntropy()
+            layer.is_last = frozen is chain[-1][0]
+        loss: Loss = CrossEntropy(schedule.smoothing)
         if start.decoder:
             loss = ReconstructionError(typical, schedule.trim)
         elif not start.classes:
@@ -67,7 +74,8 @@ class Finetuner(Trainer):
         layer.update(step._replace(rate=step.rate * self._boost) if is_last else step)
 
     def network(self) -> Network:
-        frozen = [layer.frozen() for layer in self.layers if isinstance(layer, Dense)]
+        parts = (a.layers if isinstance(a, Graph) else [a] for a in self.layers)
+        frozen = [layer.frozen() for part in parts for layer in part if isinstance(layer, Dense)]
         start, depth = self._start, len(self._start.layers)
         kind = TernaryNetwork if isinstance(frozen[0], TernaryLayer) else FloatNetwork
         return kind(
@@ -77,3 +85,22 @@ class Finetuner(Trainer):
             targets=start.targets,
             output_scale=start.output_scale,
         )
+
+
+def _graph(
+    chain: Sequence[tuple[Layer, Precision | None]], typical: Float32, schedule: FinetuneSchedule
+) -> tuple[Graph, Float32]:
+    """All but a dense last layer, and what they make of some of the `typical` inputs.
+
+    Batch norm starts from what the frozen layers make of those.
+    """
+    layers, values = [], [typical[:: -(-len(typical) // _SAMPLES_FOR_NORMS)]]
+    for (start, precision), sources in zip(chain, sources_of([a for a, _ in chain]), strict=True):
+        is_last, inputs = start is chain[-1][0], [values[source] for source in sources]
+        if is_last and start.geometry.is_dense:
+            break
+        assert precision
+        layers.append(PatchLayer(start, schedule.weight_decay, precision, schedule.pull, is_last))
+        layers[-1].start_from(inputs)
+        values.append(layers[-1].forward_from(inputs))
+    return Graph(layers), values[-1]

@@ -11,9 +11,9 @@ from tritbm import limits
 from tritbm.compression import bound_values
 from tritbm.compression.bounding import needs_ranges
 from tritbm.encoding import Curves
-from tritbm.errors import InputError, call, parameter
+from tritbm.errors import InputError, parameter
 from tritbm.layers import BYTE, FloatLayer, Layer, Levels, OutputScale
-from tritbm.layers.graph import require_dense
+from tritbm.layers.graph import is_dense_chain, require_dense, run_graph
 from tritbm.layers.units.identity import Identity
 from tritbm.layers.units.relu import Relu
 from tritbm.layers.units.sigmoid import Sigmoid
@@ -25,7 +25,7 @@ from tritbm.samples import Floats
 LEAST_SPREAD = 0.01
 """Values that vary less are not magnified further, as constant ones would be without end."""
 
-_SAMPLES_FOR_FITS = 4000
+_SAMPLES_FOR_FITS, _SAMPLES_FOR_PATCHES = 4000, 128
 _FIRST_OUTPUT_SPREAD = 0.3
 _RIDGE = 0.1
 _NO_SPREAD = 1e-6
@@ -33,13 +33,9 @@ _OF_RBMS = Sigmoid.name, Identity.name
 _ANSWERING = "classifier", "regressor"
 
 
-def check_trainable(network: Network) -> None:
-    advice = f"To make it ternary, use {call('compress')}."
-    require_dense(network.layers + network.decoder, "fine-tuning", advice)
-
-
 def check_fits(network: Network, data: Examples) -> None:
-    check_trainable(network)
+    if not (data.labelled or network.decoder):
+        require_dense(network.layers, "making a decoder", f"Give {parameter('labels')}.")
     if network.inputs != data.inputs:
         raise InputError(
             f"the data has {data.inputs:,} values a sample, but the model takes "
@@ -72,7 +68,7 @@ def completed(
         # A decoder, or a last layer that answers another question, is left behind.
         body = network.layers[:-1] if network.task in _ANSWERING else network.layers
         if not body:
-            return _with_outputs([], data, rng)
+            return with_outputs([], data, rng)
         network = type(network)(body)
     elif not data.labelled and can_be_unrolled(network, data):
         network = network.unrolled()
@@ -85,9 +81,11 @@ def completed(
         return Network(network.layers, network.decoder, output_scale=network.output_scale)
     if network.task in _ANSWERING:
         return _in_standard_units(network, data)
-    layers = _with_dull_units_steepened(network.layers, data)
+    layers = list(network.layers)
+    if is_dense_chain(layers):
+        layers = _with_dull_units_steepened(layers, data)
     if data.labelled:
-        return _with_outputs(layers, data, rng)
+        return with_outputs(layers, data, rng)
     return Network(tuple(layers), _fitted_decoder(layers, data), output_scale=network.output_scale)
 
 
@@ -149,18 +147,21 @@ def _rescaled(layer: Layer, old: OutputScale | None, new: OutputScale | None) ->
     gains = old.scales / new.scales
     biases = (old.apply(layer.biases) - new.offsets) / new.scales
     if isinstance(layer, FloatLayer):
-        return FloatLayer(layer.weights * gains, biases, layer.activation)
+        return replace(layer, weights=layer.weights * gains, biases=biases)
     codes = layer.codes * np.sign(gains).astype(int)
     return replace(layer, codes=codes, scales=layer.scales * np.abs(gains), biases=biases)
 
 
-def _with_outputs(lower: list[Layer], data: Examples, rng: np.random.Generator) -> Network:
+def with_outputs(lower: Sequence[Layer], data: Examples, rng: np.random.Generator) -> Network:
     """With a new unit for each class or target."""
-    inputs = lower[-1].units if lower else data.inputs
+    inputs = lower[-1].output_size if lower else data.inputs
     count = len(data.classes or data.targets or ())
     limits.check_layer(inputs, count, "the layer of classes")
     weights = rng.standard_normal((inputs, count)) / math.sqrt(inputs)
-    features = _values(lower, data)[-1]
+    enough = _SAMPLES_FOR_FITS if is_dense_chain(lower) else _SAMPLES_FOR_PATCHES
+    features = BYTE.values(data.training.spaced(enough).samples)
+    if lower:
+        features = run_graph(lower, features, lambda layer, *sources: layer.forward(*sources))
     weights *= _FIRST_OUTPUT_SPREAD / max(np.sqrt(features.var(axis=0).mean()), LEAST_SPREAD)
     top = FloatLayer(weights, -features.mean(axis=0) @ weights, Identity.name)
     scale = None if data.classes else standard_scale(data.training)

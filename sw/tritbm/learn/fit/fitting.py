@@ -1,6 +1,6 @@
 """`tritbm.fit`: reads, splits and encodes the data, finds a network, and measures it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -54,6 +54,8 @@ def fit(
     bits: int | None = None,
     input_bits: int | None = None,
     fan_in: int | None = None,
+    dense: bool = False,
+    fits: Callable[[TernaryNetwork], bool] | None = None,
     wired: bool = False,
     luts: int | None = None,
     shift: int = 0,
@@ -96,6 +98,8 @@ def fit(
     trits : the trits of a weight, for all hidden and output layers or for each.
     bits, input_bits : the width of a hidden value and of an input, from 1 to 8.
     fan_in : the most non-zero codes of a hidden unit.
+    dense : try no convolutions on a signal or a picture. `hidden` and `wired` imply it.
+    fits : says whether a network is small enough. `tritbm_hw.fits_on(board)` gives it for a board.
     wired : make a model for the wired core, as large as suits the data and fits the ULX3S.
     luts : the most LUTs for that core, which implies `wired`. `tritbm_hw.wired_room(board)` gives
         them for any board.
@@ -122,6 +126,8 @@ def fit(
         bits=bits,
         input_bits=input_bits,
         fan_in=fan_in,
+        dense=dense,
+        fits=fits,
         wired=wired,
         luts=luts,
         shift=shift,

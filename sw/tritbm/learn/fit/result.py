@@ -22,6 +22,13 @@ def say_use(unlabelled: int, pretrained: bool) -> str:
     return f"Samples with no label: {unlabelled:,}. They were used for the encoding {use}."
 
 
+_DESCRIPTIONS = {
+    "stepped": ", whose first layer is steps",
+    "patterns": ", which counts patterns",
+    "convolutional": ", of trained convolutions",
+}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class FitResult:
     """A model from `tritbm.fit`. It prints as the report of the command.
@@ -106,11 +113,12 @@ class FitResult:
     def __str__(self) -> str:
         network = self.network
         kind = network.task if self.false_alarm is None else "anomaly detector"
-        first = ", whose first layer is steps" if self.candidate == "stepped" else ""
+        first = _DESCRIPTIONS.get(self.candidate, "")
+        passes = "" if self.candidate == "patterns" else f", for {self.epochs:,} epochs"
         lines = [
             f"A ternary {kind}, {network.shape}{first}. "
             f"Trits a weight, by layer: {', '.join(map(str, self._trits))}.",
-            f"It learnt from {self.training_samples:,} samples, for {self.epochs:,} epochs.",
+            f"It learnt from {self.training_samples:,} samples{passes}.",
         ]
         if self.unlabelled_samples:
             lines.append(say_use(self.unlabelled_samples, self.pretraining_samples > 0))

@@ -3,14 +3,17 @@
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from tritbm.learn.defaults import is_truth_table
 from tritbm.learn.examples import Examples
 from tritbm.learn.fit import wiring
 from tritbm.learn.fit.candidates import candidates
+from tritbm.learn.fit.judging import held_out_loss
+from tritbm.learn.fit.room import within_room
 from tritbm.learn.fit.settings import FitSettings
+from tritbm.learn.fit.sliding import Candidate, sliding_candidates
 from tritbm.learn.fit.starts import Starts
 from tritbm.learn.fit.trial import Trial
 from tritbm.learn.health import TrainingWarning
@@ -23,6 +26,8 @@ _FIRST_UPDATES, _FIRST_EPOCHS = 300, 5
 # Weights times samples seen, in one round: about a minute on one core.
 _MOST_WORK = 1e12
 _ENOUGH_TO_JUDGE = 2000
+# A network that slides must leave no more than this share of a simpler one's loss.
+_CLEARLY = 0.9
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,53 @@ def search(data: Examples, asked: FitSettings, run: Run, folds: Sequence[Example
             others = [wiring.train_single_bits(fold, asked, on_folds)[0] for fold in folds]
             return Winner(network, "one-bit", epochs, folds=others)
         options = candidates(data, wiring.narrowed(data, asked) if asked.for_wires else asked)
+        rivals = sliding_candidates(data, replace(asked, trim=next(iter(options.values())).trim))
+        if asked.fits:
+            options, rivals = within_room(data, options, rivals, asked.fits, bool(asked.hidden))
+        if rivals and (found := _contest(data, options, rivals, folds, run, on_folds)):
+            return found
         return _search(data, options, folds, run, on_folds)
+
+
+def _contest(
+    data: Examples,
+    options: dict[str, FitSettings],
+    rivals: Sequence[Candidate],
+    folds: Sequence[Examples],
+    run: Run,
+    on_folds: Run,
+) -> Winner | None:
+    """A sliding network, if brief training shows it to be clearly better than each simpler one."""
+    is_enough = len(data.validation or ()) >= _ENOUGH_TO_JUDGE
+    judges = folds or ([data] if is_enough else _folds(data)[:1])
+    if options and not judges:
+        return None
+    quiet, leader, least, networks = Run(curves=False), None, math.inf, []
+    if options:
+        # Where most samples have no label, the dense network to beat learns from those too.
+        has_few_labels = len(data.without_labels or ()) > len(data.training)
+        name = "pre-trained" if has_few_labels and "pre-trained" in options else next(iter(options))
+        run.tell(f"Trying a dense network briefly, beside: {', '.join(a.name for a in rivals)}.")
+        lengths, starts = _round_lengths(data, options[name]), Starts(data, run)
+        brief = lengths[: 1 + (len(data.training) < FOLDS * _ENOUGH_TO_JUDGE)]
+        least = _loss(_race(judges, {name: options[name]}, brief, quiet, starts)[2], judges, rivals)
+    for rival in rivals:
+        trained = [rival.train(split, quiet, briefly=True)[0] for split in judges]
+        if (loss := _loss(trained, judges, rivals)) < _CLEARLY * least:
+            leader, least, networks = rival, loss, trained
+    if leader is None:
+        return None
+    if leader.takes_long:
+        networks = [leader.train(fold, on_folds)[0] for fold in folds]
+    network, epochs = leader.train(data, run)
+    return Winner(network, leader.name, epochs, folds=networks if folds else ())
+
+
+def _loss(
+    networks: Sequence[Network], splits: Sequence[Examples], rivals: Sequence[Candidate]
+) -> float:
+    pairs, trim = zip(networks, splits, strict=True), rivals[0].asked.trim
+    return sum(held_out_loss(network, split.validation, trim) for network, split in pairs)
 
 
 def _search(

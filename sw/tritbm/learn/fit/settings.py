@@ -1,12 +1,13 @@
 """What a user can set for `fit`. `None` leaves the choice to the data."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 from tritbm.layers import Activation
 from tritbm.learn.finetune.settings import FinetuneSettings
 from tritbm.learn.rbm.settings import RBMSettings
 from tritbm.learn.settings import check_count
+from tritbm.network import TernaryNetwork
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +20,8 @@ class FitSettings(FinetuneSettings):
     activation : their kind.
     steps : the most steps along each input in a fixed first layer, or 0 for no such layer.
     pretrain_epochs : the passes of each hidden layer as an RBM. With 0 it starts at random.
+    dense : leave out the candidates that slide along a signal or a picture.
+    fits : says whether a network is small enough.
     wired : make it for the wired core.
     luts : the most that this core may take, which implies `wired`.
     """
@@ -28,6 +31,8 @@ class FitSettings(FinetuneSettings):
     activation: Activation | None = None
     steps: int | None = None
     pretrain_epochs: int | None = None
+    dense: bool = False
+    fits: Callable[[TernaryNetwork], bool] | None = field(default=None, repr=False)
     wired: bool = False
     luts: int | None = None
 

@@ -2,21 +2,15 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from tritbm.layers import FloatLayer
-from tritbm.learn.backprop.losses import ReconstructionError
 from tritbm.learn.checkpoint import History
-from tritbm.learn.examples import Examples, Part
+from tritbm.learn.examples import Examples
 from tritbm.learn.finetune.finetuning import finetune
+from tritbm.learn.fit.judging import held_out_loss
 from tritbm.learn.fit.settings import FitSettings
 from tritbm.learn.fit.starts import Starts, after_steps, new_start
 from tritbm.learn.run import Run
-from tritbm.learn.units import Float32, as_floats, one_hot, softmax
 from tritbm.network import FloatNetwork, Network
-from tritbm.samples import Floats
-
-_SOFTENINGS = np.geomspace(0.125, 2, 9, dtype=np.float32)
 
 
 class Trial:
@@ -53,18 +47,7 @@ class Trial:
             self._curves.setdefault(name.replace(stage, settings.stage), []).extend(values)
 
     def validation_loss(self) -> float:
-        """The summed squared error of the probabilities, the targets or the reconstruction."""
-        network, part = self._body.on_bytes(), self._data.validation
-        assert part is not None
-        if network.classes:
-            return _class_loss(network.transform(part.samples).astype(np.float32), part)
-        if network.decoder:
-            inputs = as_floats(part.samples)
-            wanted = ReconstructionError(inputs, self._settings.trim or 0).wanted(inputs)
-            return _summed_squares(network.reconstruct(part.samples) - wanted, part)
-        assert network.output_scale is not None and part.targets is not None
-        errors = network.transform(part.samples) - part.targets
-        return _summed_squares(errors / network.output_scale.scales, part)
+        return held_out_loss(self._body, self._data.validation, self._settings.trim)
 
     def network(self) -> Network:
         """The whole model as it stands."""
@@ -76,19 +59,3 @@ class Trial:
         return replace(
             self._body, layers=layers, input_format=self._input_format, curves=self._curves
         )
-
-
-def _class_loss(logits: Float32, part: Part) -> float:
-    """Accuracy is too coarse to choose by, and cross-entropy rests on a few bad misses.
-
-    Longer training makes a network too sure of itself well before it makes its answers worse, so
-    the probabilities are first softened as much as suits them.
-    """
-    assert part.targets is not None
-    wanted = one_hot(part.targets, logits.shape[1])
-    return min(_summed_squares(softmax(logits * gain) - wanted, part) for gain in _SOFTENINGS)
-
-
-def _summed_squares(errors: Floats, part: Part) -> float:
-    squares = np.square(errors).sum(axis=1)
-    return float(squares.sum() if part.weights is None else squares @ part.weights)

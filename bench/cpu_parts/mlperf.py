@@ -1,0 +1,154 @@
+"""MLPerf Tiny's five models, beside LiteRT and ONNX Runtime int8 on the same weights."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from mlperf_answers import interpreter, read
+from onnx import TensorProto, helper, numpy_helper
+
+import tritbm
+from cpu_parts.timing import Rows, Workload, duration, race, spread
+from tritbm.layers import Add, Convolution, FloatLayer, SumPool
+from tritbm.layers.graph import sources_of
+from tritbm.network import FloatNetwork
+
+NAMES = ("keywords", "resnet", "people", "wakeword", "anomalies")
+BATCH = 1000
+
+
+class QuantisedGraph:
+    """An imported 8-bit model in ONNX Runtime's own integer operators, with channels last."""
+
+    def __init__(self, network: FloatNetwork, input_range: tuple[float, float]) -> None:
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+        self._ranges = [input_range, *(layer.output_range for layer in network.layers)]
+        operators = {Convolution: self._convolve, SumPool: self._average, Add: self._add}
+        pairs = zip(network.layers, sources_of(network.layers), strict=True)
+        for value, (layer, sources) in enumerate(pairs, start=1):
+            shaped = [
+                [self._node("Reshape", f"v{source}", np.int64([-1, *shape])), *self._grid(source)]
+                for source, shape in zip(sources, layer.geometry.input_shapes, strict=True)
+            ]
+            self._node("Identity", operators[type(layer.geometry)](layer, shaped, value), out=value)
+        graph = helper.make_graph(
+            self._nodes,
+            "peer",
+            [helper.make_tensor_value_info("v0", TensorProto.UINT8, ["N", network.inputs])],
+            [helper.make_tensor_value_info(f"v{len(network.layers)}", TensorProto.UINT8, None)],
+            self._constants,
+        )
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        model = helper.make_model(graph, ir_version=8, opset_imports=opsets)
+        self._session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+    def __call__(self, samples: Any) -> Any:
+        return self._session.run(None, {"v0": samples})[0].reshape(len(samples), -1)
+
+    def _node(self, operator: str, *inputs: Any, out: int | None = None, **settings: Any) -> str:
+        names = []
+        for each in inputs:
+            if not isinstance(each, str):
+                name = f"c{len(self._constants)}"
+                self._constants.append(numpy_helper.from_array(np.asarray(each), name))
+            names.append(each if isinstance(each, str) else name)
+        name = f"t{len(self._nodes)}" if out is None else f"v{out}"
+        self._nodes.append(helper.make_node(operator, names, [name], **settings))
+        return name
+
+    def _microsoft(self, operator: str, *inputs: Any, **settings: Any) -> str:
+        return self._node(operator, *inputs, domain="com.microsoft", **settings)
+
+    def _grid(self, value: int) -> list[Any]:
+        low, high = self._ranges[value] or (-64, 63.5)
+        return [np.float32((high - low) / 255), np.uint8(round(-255 * low / (high - low)))]
+
+    def _convolve(self, layer: FloatLayer, shaped: list[Any], value: int) -> str:
+        (source,), window = shaped, layer.geometry
+        # Without VNNI its products of full bytes would saturate, so it advises seven bits.
+        scales = np.abs(layer.weights).max(axis=0).clip(1e-7) / 63
+        codes = np.rint(layer.weights / scales).astype(np.int8)
+        biases = np.rint(layer.biases / scales / source[1]).clip(-(2**30), 2**30).astype(np.int32)
+        numbers = [np.float32(scales), np.zeros(layer.units, np.int8)]
+        if window.is_dense:
+            rows = [self._node("Flatten", source[0]), *source[1:]]
+            return self._microsoft("QGemm", *rows, codes, *numbers, biases, *self._grid(value))
+        kernel = codes.reshape(*window.kernel, -1, layer.units).transpose(3, 2, 0, 1)
+        return self._microsoft(
+            "QLinearConv",
+            *(*source, kernel, *numbers, *self._grid(value), biases),
+            channels_last=1,
+            group=window.groups,
+            strides=window.stride,
+            dilations=window.dilation,
+            pads=[*window.padding[::2], *window.padding[1::2]],
+        )
+
+    def _average(self, layer: FloatLayer, shaped: list[Any], value: int) -> str:
+        inputs = *shaped[0], *self._grid(value)
+        if layer.geometry.kernel == layer.geometry.shape[:2]:
+            return self._microsoft("QLinearGlobalAveragePool", *inputs, channels_last=1)
+        window = {"kernel_shape": layer.geometry.kernel, "strides": layer.geometry.stride}
+        return self._microsoft("QLinearAveragePool", *inputs, channels_last=1, **window)
+
+    def _add(self, layer: FloatLayer, shaped: list[Any], value: int) -> str:
+        return self._microsoft("QLinearAdd", *shaped[0], *shaped[1], *self._grid(value))
+
+
+def litert(path: Path, together: int) -> Callable[[Any], None]:
+    """Runs `together` samples in each call."""
+    runner = interpreter(path)
+    (takes,), (gives,) = runner.get_input_details(), runner.get_output_details()
+    runner.resize_tensor_input(takes["index"], [together, *takes["shape"][1:]])
+    runner.allocate_tensors()
+
+    def run(samples: Any) -> None:
+        for part in samples.reshape(-1, together, *takes["shape"][1:]):
+            runner.set_tensor(takes["index"], part)
+            runner.invoke()
+            runner.get_tensor(gives["index"])
+
+    return run
+
+
+def in_parts(run: Callable[[Any], Any], together: int, samples: Any) -> None:
+    for start in range(0, len(samples), together):
+        run(samples[start : start + together])
+
+
+def models(workload: Workload) -> Rows:
+    """Each peer takes a batch in parts of the size that it is fastest with."""
+    for name in NAMES:
+        path = workload.folder / f"mlperf/{name}.tflite"
+        data, model = read(path, np.random.default_rng(0)), tritbm.load(path)
+        X = np.resize(data.test, (BATCH, *data.test.shape[1:]))
+        exact = tritbm.compress(model)
+        small = tritbm.compress(
+            model, X[:200] if data.calibration is None else data.calibration, trits=3
+        )
+        scale, zero = interpreter(path).get_input_details()[0]["quantization"]
+        onnx = QuantisedGraph(model, (scale * (-128 - zero), scale * (127 - zero)))
+        levels = exact.to_bytes(X)
+        if (
+            np.corrcoef(onnx(levels[:50]).ravel(), exact.transform_fixed(X[:50]).ravel())[0, 1]
+            < 0.9
+        ):
+            raise SystemExit(f"the peer's graph does not compute {name}")
+
+        for count, sizes in ((1, [1]), (BATCH, [1, 10, 100])):
+            runs = [partial(each.transform_fixed, X[:count]) for each in (exact, small)]
+            runs += [partial(litert(path, size), X[:count]) for size in sizes]
+            runs += [partial(in_parts, onnx, size, levels[:count]) for size in sizes]
+            repeats, calls = (3, 1) if count > 1 else (15, 20)
+            times = race(*runs, repeats=repeats, calls=calls, clock=time.process_time)
+            theirs = [min(peer, key=np.median) for peer in np.split(times[2:], 2)]
+            faster = min(theirs, key=np.median)
+            speeds = (spread(faster / ours, "×") for ours in times[:2])
+            yield name, f"{count:,}", *map(duration, [*times[:2], *theirs]), *speeds

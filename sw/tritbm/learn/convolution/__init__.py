@@ -1,0 +1,1 @@
+"""Training for layers that are not dense."""

@@ -1,0 +1,156 @@
+"""The candidates for signals and pictures, whose units slide along them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from tritbm.encoding import InputFormat
+from tritbm.layers import BYTE, Convolution, FloatLayer
+from tritbm.layers.graph import run_graph
+from tritbm.layers.units.relu import Relu
+from tritbm.learn.backprop.dense import Precision
+from tritbm.learn.convolution.designs import Design, started
+from tritbm.learn.convolution.patterns import SHORTEST_SIGNAL, learn_patterns
+from tritbm.learn.defaults import or_default
+from tritbm.learn.examples import Examples
+from tritbm.learn.finetune.finetuning import with_history
+from tritbm.learn.finetune.learner import Finetuner, FinetuneSchedule
+from tritbm.learn.finetune.settings import levels_of
+from tritbm.learn.finetune.starts import with_outputs
+from tritbm.learn.fit.settings import FitSettings
+from tritbm.learn.run import Run, stream
+from tritbm.network import Network
+from tritbm.samples import Bytes
+
+_SHORTEST_SIDE = 12
+_PATTERNS = 384
+_BATCH_SIZE, _RATE, _DECAY, _WARM_UP, _SMOOTHING = 64, 0.01, 0.2, 200, 0.05
+_FIRST_TRITS, _LAST_TRITS = 2, 3
+_CODES = 64
+_TYPICAL_SAMPLES = 256
+# The changes to sound and pictures go on teaching for longer than those to other signals.
+_UPDATES = {"signal": 2500, "sound": 9000, "picture": 9000}
+_MOST_EPOCHS = 200
+# Products times samples seen: two or three minutes on one core.
+_MOST_WORK = 1.2e12
+_BRIEF_SHARE, _FEWEST_UPDATES = 1 / 8, 300
+
+
+@dataclass(frozen=True)
+class Candidate(ABC):
+    """A network that is trained whole, on one split of the data at a time."""
+
+    name: ClassVar[str]
+    # Whether `briefly` changes what `train` gives.
+    takes_long: ClassVar[bool]
+    design: Design
+    asked: FitSettings
+
+    @abstractmethod
+    def train(self, data: Examples, run: Run, briefly: bool = False) -> tuple[Network, int]:
+        """The network, and its passes over the data."""
+
+    @abstractmethod
+    def outline(self, data: Examples) -> Network:
+        """A network of the same size, at once."""
+
+
+class PatternCounts(Candidate):
+    name, takes_long = "patterns", False
+
+    def train(self, data: Examples, run: Run, briefly: bool = False) -> tuple[Network, int]:
+        count, rng = _PATTERNS // self.design.thinning, stream(self.asked.seed, self.name, 0)
+        network = learn_patterns(data, self.design.shape[1:], count, rng)
+        return with_history(network, network, data, {}), 1
+
+    def outline(self, data: Examples) -> Network:
+        return self.train(replace(data, training=data.training.probe()), Run())[0]
+
+
+class Convolutions(Candidate):
+    name, takes_long = "convolutional", True
+
+    def train(self, data: Examples, run: Run, briefly: bool = False) -> tuple[Network, int]:
+        batches = data.training.batch_count(_BATCH_SIZE)
+        updates = min(
+            _UPDATES[self.design.medium],
+            _MOST_EPOCHS * batches,
+            _MOST_WORK / self.design.products / _BATCH_SIZE,
+        )
+        if self.asked.epochs is not None:
+            updates = self.asked.epochs * batches
+        if briefly:
+            updates = max(_BRIEF_SHARE * updates, min(updates, _FEWEST_UPDATES))
+        if briefly and 0 < updates < batches:
+            data = replace(data, training=data.training.spaced(int(updates * _BATCH_SIZE) + 2))
+        epochs = max(1, round(updates / batches))
+        learner = self._learner(data, epochs)
+        curves = run.train(self.name, learner, data)
+        return with_history(learner.network(), learner.network(), data, curves), epochs
+
+    def outline(self, data: Examples) -> Network:
+        return self._learner(data, 1).network()
+
+    def _learner(self, data: Examples, epochs: int) -> Finetuner:
+        asked, rng = self.asked, stream(self.asked.seed, self.name, 0)
+        typical = data.training.spaced(_TYPICAL_SAMPLES).samples
+        body = self.design.layers(typical, rng)
+        start = with_outputs(body, data, rng) if data.labelled else _autoencoder(body, typical, rng)
+        changes = self.design.changes(typical, not data.classes, asked.shift, asked.warp)
+        count = len(start.layers + start.decoder)
+        trits = [_FIRST_TRITS, *[1] * (count - 2), _LAST_TRITS]
+        if asked.trits is not None:
+            trits = np.resize(asked.trits, count).tolist()
+        edges = [levels_of(asked.input_bits), *[levels_of(asked.bits)] * (count - 1), BYTE]
+        schedule = FinetuneSchedule(
+            precisions=tuple(map(Precision, trits, edges, edges[1:])),
+            epochs=epochs,
+            batch_size=or_default(asked.batch_size, _BATCH_SIZE),
+            learning_rate=or_default(asked.learning_rate, _RATE),
+            weight_decay=or_default(asked.weight_decay, _DECAY if data.labelled else 0.0),
+            dropout=or_default(asked.dropout, 0.0),
+            trim=or_default(asked.trim, 0.0),
+            warm_up=_WARM_UP,
+            smoothing=_SMOOTHING,
+            distortion=changes if data.labelled else None,
+            seed=asked.seed,
+        )
+        return Finetuner(start, schedule, data.training)
+
+
+def _autoencoder(body: list[FloatLayer], typical: Bytes, rng: np.random.Generator) -> Network:
+    """An average would lose where things are, so a dense layer makes the codes in its place."""
+    body = [layer for layer in body if isinstance(layer.geometry, Convolution)]
+    values = run_graph(body, BYTE.values(typical), lambda layer, below: layer.forward(below))
+    weights = rng.uniform(-1, 1, (values.shape[1], _CODES))
+    codes = started(FloatLayer(weights, np.zeros(_CODES), "identity"), values, 0.4, 1 / 6)
+    weights = rng.uniform(-0.05, 0.05, (_CODES, typical.shape[1]))
+    biases = BYTE.values(typical).mean(axis=0) - codes.forward(values).mean(axis=0) @ weights
+    return Network((*body, codes), (FloatLayer(weights, biases, Relu.name),))
+
+
+def sliding_candidates(data: Examples, asked: FitSettings) -> list[Candidate]:
+    """The simplest first. There are none if a setting describes a dense network."""
+    design = _design(data.input_format, data.inputs)
+    is_dense = asked.dense or asked.for_wires or asked.hidden or asked.steps or asked.fan_in
+    is_dense = is_dense or asked.activation or asked.pretrain_epochs or np.size(asked.trits) > 1
+    if design is None or is_dense:
+        return []
+    found: list[Candidate] = [Convolutions(design, asked)]
+    # Patterns have widths of their own, and rebuild nothing.
+    has_widths = asked.trits or asked.bits or asked.input_bits
+    if design.medium == "signal" and data.labelled and not has_widths:
+        found.insert(0, PatternCounts(design, asked))
+    return found
+
+
+def _design(known: InputFormat, inputs: int) -> Design | None:
+    shape = known.shape or (known.window and (known.rows, inputs // known.rows))
+    shape = shape or (known.image_size and (known.image_size.height, known.image_size.width, 1))
+    if shape and len(shape) == 2 and shape[0] >= SHORTEST_SIGNAL:
+        return Design("sound" if getattr(known, "sound", None) else "signal", (1, *shape))
+    if shape and len(shape) == 3 and min(shape[:2]) >= _SHORTEST_SIDE:
+        return Design("picture", (shape[0], shape[1], shape[2]))
+    return None
