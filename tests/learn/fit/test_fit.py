@@ -10,7 +10,7 @@ import tritbm
 from tritbm import InputError
 from tritbm.layers import BYTE
 from tritbm.learn.fit import search
-from tritbm.learn.fit.steps import step_outputs, steps_layer
+from tritbm.learn.steps import soft_steps, step_outputs
 from tritbm_hw import Accelerator
 
 BRIEF = {"hidden": [16], "epochs": 15, "pretrain_epochs": 0, "verbose": False}
@@ -42,8 +42,8 @@ def test_steps_are_chosen_where_a_column_has_fine_detail():
 
 
 def test_each_step_is_half_on_midway_between_two_quantiles():
-    samples = np.uint8([[0, 0], [10, 0], [20, 0], [100, 255], [200, 255]])
-    layer = steps_layer(samples, 2, BYTE, BYTE)
+    samples = np.uint8([[0, 0], [20, 0], [100, 255], [200, 255]])
+    layer = soft_steps(samples, 2, BYTE, BYTE)
     assert layer.codes.tolist() == [[1, 1, 0], [0, 0, 1]]
     np.testing.assert_allclose(-255 * layer.biases / layer.scales, [10, 110, 127.5])
     assert step_outputs(layer, np.uint8([[110, 0]])).tolist() == [[255, 128, 47]]

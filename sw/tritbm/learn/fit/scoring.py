@@ -38,7 +38,7 @@ class HeldOutScore:
     worst_score: float | None = None
 
     def describe(self, is_accuracy: bool) -> str:
-        show = "{:.1%}".format if is_accuracy else "{:.3f}".format
+        show = "{:.1%}".format if is_accuracy else "{:.4f}".format
         lines = [
             f"On new data, expect {'an accuracy' if is_accuracy else 'an R²'} of "
             f"{show(self.low)} to {show(self.high)} (95% interval)."

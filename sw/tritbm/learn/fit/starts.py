@@ -12,11 +12,11 @@ from tritbm.learn.examples import Examples
 from tritbm.learn.finetune.settings import levels_of
 from tritbm.learn.finetune.starts import LEAST_SPREAD
 from tritbm.learn.fit.settings import FitSettings
-from tritbm.learn.fit.steps import step_outputs, steps_layer
 from tritbm.learn.rbm.defaults import dimming
 from tritbm.learn.rbm.pretraining import pretrain
 from tritbm.learn.rbm.settings import RBMSettings, learns_as
 from tritbm.learn.run import Run, stream
+from tritbm.learn.steps import soft_steps, step_outputs
 from tritbm.network import FloatNetwork
 
 _MOST_PRETRAINING_SAMPLES = 25_000
@@ -55,7 +55,7 @@ def new_start(data: Examples, settings: FitSettings, run: Run) -> Start:
     steps = None
     if settings.steps:
         edges = levels_of(settings.input_bits), levels_of(settings.bits)
-        steps = steps_layer(data.all_inputs.samples, settings.steps, *edges)
+        steps = soft_steps(data.all_inputs.samples, settings.steps, *edges)
         data = after_steps(steps, data)
     if not settings.pretrain_epochs:
         return Start(steps, random_layers(data, settings))

@@ -12,6 +12,7 @@ import numpy as np
 from tritbm.encoding import InputFormat
 from tritbm.layers import BYTE, Levels, TernaryLayer
 from tritbm.learn.backprop.layers import Step, TrainableLayer
+from tritbm.learn.steps import quantile_gaps, steps_layer
 from tritbm.learn.units import Float32
 from tritbm.learn.wired import kernels
 from tritbm.learn.wired.kernels import Sources
@@ -42,14 +43,7 @@ class InputBits(TrainableLayer):
         """Up to `most` steps for each input of `samples` (N, I), midway between values it takes."""
         inputs, first_bytes = [], []
         for index, column in enumerate(samples.T):
-            values, counts = np.unique(column, return_counts=True)
-            edges = [BIT.first_bytes[1]]
-            if len(values) > 1:
-                # A value that most samples share would otherwise take all the steps for itself.
-                shares = counts.clip(max=len(column) / (most + 1)).cumsum()
-                wanted = shares[-1] * np.arange(1, most + 1) / (most + 1)
-                below = np.unique(np.abs(shares[:-1, None] - wanted).argmin(axis=0))
-                edges = list((values[below].astype(int) + values[below + 1]) // 2 + 1)
+            edges = list(quantile_gaps(column, most).sum(axis=1) // 2 + 1) or [BIT.first_bytes[1]]
             inputs += [index] * len(edges)
             first_bytes += edges
         return cls(samples.shape[1], np.array(inputs, np.uint32), np.array(first_bytes))
@@ -71,9 +65,8 @@ class InputBits(TrainableLayer):
         """A layer of steps, unless the bits are just those that a narrow first layer reads."""
         if len(self) == self.input_count and (self.first_bytes == BIT.first_bytes[1]).all():
             return []
-        codes = np.equal.outer(np.arange(self.input_count), self.inputs).astype(np.int8)
-        scales = np.full(len(self), BYTE.top)
-        return [TernaryLayer(codes, scales, 0.5 - self.first_bytes, levels=BIT.count)]
+        middles, slopes = (self.first_bytes - 0.5) / BYTE.top, np.full(len(self), BYTE.top)
+        return [steps_layer(self.input_count, self.inputs, middles, slopes, BYTE, BIT)]
 
 
 def input_places(input_format: InputFormat, count: int) -> Floats:
