@@ -136,7 +136,7 @@ class Splitter:
         matches = float(len(self.samples))
         for column in self.samples.T:
             shares = np.unique(column, return_counts=True)[1] / len(column)
-            if (matches := matches * (shares @ shares)) < 1:
+            if (matches := matches * float(shares @ shares)) < 1:
                 return False
         return self.samples.dtype == np.uint8 or self.samples.shape[1] > 1
 

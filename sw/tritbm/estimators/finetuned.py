@@ -53,9 +53,10 @@ class Finetuned(NetworkEstimator):
         return replace(super()._options(), contrast=contrast)
 
     def _read(self, X: Any, **by_row: Any) -> Dataset:
-        if not isinstance(self.rbm, Network):
+        start = self.rbm
+        if not isinstance(start, Network):
             return super()._read(X, **by_row)
-        own = self.rbm.input_format
+        own = start.input_format
         if Window.of(self.window, self.stride) not in (None, own.window):
             raise InputError(
                 f"a trained network has its own windows. Leave out {parameter('window')}."
@@ -65,8 +66,10 @@ class Finetuned(NetworkEstimator):
                 f"a trained network reads images in its own way. Leave out {parameter('contrast')}."
             )
         own = own.reserving_ends() if self._reserves_ends else own
-        reader = replace(self.rbm, input_format=own, threshold=None)
-        return read_data(X, reader, DataOptions(find_labels=False), **by_row)
+        reader = replace(start, input_format=own, threshold=None)
+        if self.out_of_range == "clip" and own.by_type and getattr(X, "dtype", None) != np.uint8:
+            X = X.clip(0, 1) if isinstance(X, np.ndarray) else X
+        return read_data(X, reader, DataOptions(find_labels=False, all_inputs=True), **by_row)
 
     def _by_row(self, X: Any, answers: NDArray[Any]) -> NDArray[Any]:
         """Scorers need an answer for each row of a recording, so each takes the latest window's."""
@@ -75,7 +78,7 @@ class Finetuned(NetworkEstimator):
         if window is None or len(answers) != sum(map(window.count, lengths)):
             return answers
         has_news = np.hstack([np.isin(np.arange(n), [0, *window.ends(n)[1:]]) for n in lengths])
-        return answers[has_news.cumsum() - 1]
+        return answers.take(has_news.cumsum() - 1, axis=0)
 
     def _train(self, data: Examples, run: Run) -> Network:
         settings = FinetuneSettings.read_from(self, seed=self._seed())

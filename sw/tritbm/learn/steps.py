@@ -42,7 +42,8 @@ def steps_layer(
 
 def soft_steps(samples: Bytes, most: int, takes: Levels, gives: Levels) -> TernaryLayer:
     """Up to `most` steps for each input of `samples` (N, I), from one quantile to the next."""
-    inputs, spans = [], []
+    inputs: list[int] = []
+    spans: list[tuple[float, float]] = []
     for index, column in enumerate(takes.from_bytes(samples).T):
         edges = np.unique([column.min(), *quantile_gaps(column, most - 1)[:, 0], column.max()])
         own = list(pairwise(takes.values(edges))) or [(0.0, 1.0)]

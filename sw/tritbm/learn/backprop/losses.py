@@ -24,7 +24,7 @@ class CrossEntropy:
     def gradient(self, outputs: Float32, inputs: Float32, batch: Part) -> Float32:
         assert batch.targets is not None
         wanted = (1 - self.smoothing) * one_hot(batch.targets, outputs.shape[1])
-        return softmax(outputs) - wanted - self.smoothing / outputs.shape[1]
+        return np.asarray(softmax(outputs) - wanted - self.smoothing / outputs.shape[1])
 
 
 @dataclass(frozen=True)

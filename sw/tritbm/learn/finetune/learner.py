@@ -77,7 +77,9 @@ class Finetuner(Trainer):
         parts = (a.layers if isinstance(a, Graph) else [a] for a in self.layers)
         frozen = [layer.frozen() for part in parts for layer in part if isinstance(layer, Dense)]
         start, depth = self._start, len(self._start.layers)
-        kind = TernaryNetwork if isinstance(frozen[0], TernaryLayer) else FloatNetwork
+        kind: type[Network] = (
+            TernaryNetwork if isinstance(frozen[0], TernaryLayer) else FloatNetwork
+        )
         return kind(
             tuple(frozen[:depth]),
             tuple(frozen[depth:]),

@@ -38,6 +38,8 @@ class HeldOutScore:
     worst_score: float | None = None
 
     def describe(self, is_accuracy: bool) -> str:
+        if np.isnan(self.value):
+            return "The held-out values of a target are all the same, so R² says nothing."
         show = "{:.1%}".format if is_accuracy else "{:.4f}".format
         lines = [
             f"On new data, expect {'an accuracy' if is_accuracy else 'an R²'} of "
