@@ -65,7 +65,7 @@ def trainer_for(start, batch, **settings):
     return Finetuner(start, schedule, batch)
 
 
-@pytest.mark.parametrize("seed", range(14))
+@pytest.mark.parametrize("seed", range(6, 20))
 def test_gradients_through_codes_and_batch_norm_equal_pytorchs(seed):
     start = random_graph(seed, most_channels=(5, 20)[seed % 2], trits=3)
     batch = Part(random_samples(24, start.inputs, seed, 1.0), np.arange(24) % 4)

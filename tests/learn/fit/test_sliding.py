@@ -97,8 +97,8 @@ def test_finetune_takes_a_residual_network_down_to_one_trit(cli):
     graph.add(MaxPool((14, 14, 16), 2, 2))
     graph.convolve(16, 3)
     graph.add(SumPool((7, 7, 16), 7))
-    graph.dense(2)
-    FloatNetwork([as_float(layer) for layer in graph.layers], classes=[0, 1]).save("cnn.tritbm")
+    graph.dense(3)
+    FloatNetwork([as_float(layer) for layer in graph.layers], classes=[7, 8, 9]).save("cnn.tritbm")
     for name, array in zip(("x", "y"), strokes(600, 0), strict=True):
         np.save(name, array)
 

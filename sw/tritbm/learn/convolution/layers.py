@@ -15,7 +15,6 @@ from tritbm.learn.convolution import kernels
 from tritbm.learn.convolution.products import products_for
 from tritbm.learn.units import Float32
 
-_MOMENTUM = np.float32(0.05)
 # In sums of codes and values in 0…1, where one level of one input has a variance of 1.5e-5.
 _LEAST_VARIANCE = np.float32(1e-5)
 
@@ -43,14 +42,11 @@ class PatchLayer(StraightThrough):
         fill = None if self._fill is None else np.float32(precision.takes.values(self._fill))
         self._products = products_for(start.geometry, start.units, fill)
         self._bounds = np.float32([0, 1] if self._clips else [-np.inf, np.inf])
-        self.means, self.variances = np.zeros_like(self.scales), np.ones_like(self.scales)
-        self.buffers = [*self.buffers, self.means, self.variances]
 
     def start_from(self, values: Sequence[Float32]) -> None:
         """Give the pre-activations the means and spreads that the start has on these `values`."""
         if not self._normalises:
             return
-        self.means[:], self.variances[:] = _moments(self._products.sums(values, self.codes))
         wanted = self._products.sums(values, self.origin.weights.astype(np.float32))
         means, variances = _moments(wanted)
         self.scales[:] = np.sqrt(variances + _LEAST_VARIANCE * self.scales**2)
@@ -59,11 +55,11 @@ class PatchLayer(StraightThrough):
 
     def forward_from(self, values: Sequence[Float32]) -> Float32:
         self._sums = self._products.sums(values, self.codes)
-        self._batch_means, self._slopes = self.means, self.scales
+        self._means, self._slopes = np.zeros_like(self.scales), self.scales
         if self._normalises:
-            self._batch_means, self._batch_variances = _moments(self._sums)
-            self._slopes = self.scales / np.sqrt(self._batch_variances + _LEAST_VARIANCE)
-        offsets = self.biases.values - self._batch_means * self._slopes
+            self._means, self._variances = _moments(self._sums)
+            self._slopes = self.scales / np.sqrt(self._variances + _LEAST_VARIANCE)
+        offsets = self.biases.values - self._means * self._slopes
         self._outputs = kernels.scale_and_clip(self._sums, self._slopes, offsets, *self._bounds)
         if not self._clips:
             self.kind.apply(self._outputs, out=self._outputs)
@@ -75,13 +71,13 @@ class PatchLayer(StraightThrough):
             self.kind.pass_back(rows, self._outputs)
         # A last unit that is clipped has no slope, but must still find its way back.
         bounds = np.float32([-np.inf, np.inf]) if self.is_last else self._bounds
-        means = self._batch_means
+        means = self._means
         totals, products = kernels.pass_clip(rows, self._outputs, self._sums, means, *bounds)
         self.biases.gradient, self.log_scales.gradient = totals, products * self._slopes
         factors = np.zeros((3, len(totals)), np.float32)
         factors[0] = self._slopes
         if self._normalises:
-            spread = len(rows) * (self._batch_variances + _LEAST_VARIANCE)
+            spread = len(rows) * (self._variances + _LEAST_VARIANCE)
             factors[1] = -self.log_scales.gradient / spread
             factors[2] = -self._slopes * totals / len(rows) - factors[1] * means
         kernels.mix(rows, self._sums, factors)
@@ -92,22 +88,13 @@ class PatchLayer(StraightThrough):
     def source_gradients(self) -> list[Float32]:
         return self._products.source_gradients(self._gradient)
 
-    def update(self, step: Step) -> None:
-        super().update(step)
-        if self._normalises:
-            # The plain average, until that would forget more slowly than the momentum.
-            share = max(_MOMENTUM, np.float32(1 / (step.taken + 2)))
-            self.means += share * (self._batch_means - self.means)
-            self.variances += share * (self._batch_variances - self.variances)
-
     def frozen(self) -> TernaryLayer:
-        start, slopes = self.origin, self.scales.astype(np.float64)
-        if self._normalises:
-            slopes /= np.sqrt(self.variances + _LEAST_VARIANCE)
+        """With the batch norm of the last forward pass folded in."""
+        start, slopes = self.origin, self._slopes.astype(np.float64)
         return replace(
             super().frozen(),
             scales=slopes,
-            biases=self.biases.values - self.means * slopes,
+            biases=self.biases.values - self._means * slopes,
             geometry=start.geometry,
             sources=start.sources,
             padding_levels=self._fill,

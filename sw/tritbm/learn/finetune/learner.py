@@ -1,10 +1,11 @@
 """A whole classifier, regressor or autoencoder as layers that learn, and back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from tritbm.layers import Layer, TernaryLayer
-from tritbm.layers.graph import is_dense_chain, sources_of
+from tritbm.layers.graph import is_dense_chain, sources_of, value_sizes
 from tritbm.learn.backprop.dense import Dense, FloatWeights, Precision, StraightThrough
 from tritbm.learn.backprop.layers import Dropout, InputNoise, Step, TrainableLayer
 from tritbm.learn.backprop.losses import CrossEntropy, Loss, ReconstructionError, TargetError
@@ -16,6 +17,7 @@ from tritbm.learn.units import Float32, as_floats
 from tritbm.network import FloatNetwork, Network, TernaryNetwork
 
 _SAMPLES_FOR_MEANS, _SAMPLES_FOR_NORMS = 2000, 256
+_SAMPLES_TO_FOLD, _VALUES_TO_FOLD = 1024, 1 << 24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,7 @@ class Finetuner(Trainer):
 
     def __init__(self, start: Network, schedule: FinetuneSchedule, training: Part) -> None:
         self._start, self._boost = start, schedule.output_boost
+        self._settle_norms: Callable[[], object] = lambda: None
         typical = as_floats(training.spaced(_SAMPLES_FOR_MEANS).samples)
         takes, decay = (schedule.precisions[0] or Precision()).takes, schedule.weight_decay
         noise = InputNoise(typical.std(axis=0), schedule.noise, takes)
@@ -46,6 +49,10 @@ class Finetuner(Trainer):
         if not is_dense_chain(start.layers + start.decoder):
             graph, values = _graph(chain, values, schedule)
             chain = chain[len(graph.layers) :]
+            most = min(_SAMPLES_TO_FOLD, _VALUES_TO_FOLD // sum(value_sizes(start.layers)) + 64)
+            samples, changes = training.spaced(most).samples, schedule.distortion
+            changed = changes.apply(samples, before.rng) if changes else as_floats(samples)
+            self._settle_norms = partial(graph.forward, noise.rounded(changed), before)
             layers += [graph, Dropout(schedule.dropout)] if schedule.dropout and chain else [graph]
         for frozen, precision in chain:
             below = layers[-1]
@@ -74,6 +81,8 @@ class Finetuner(Trainer):
         layer.update(step._replace(rate=step.rate * self._boost) if is_last else step)
 
     def network(self) -> Network:
+        # Running averages would lag behind the codes, and the layers' errors would add up.
+        self._settle_norms()
         parts = (a.layers if isinstance(a, Graph) else [a] for a in self.layers)
         frozen = [layer.frozen() for part in parts for layer in part if isinstance(layer, Dense)]
         start, depth = self._start, len(self._start.layers)
