@@ -69,7 +69,8 @@ class Program:
         return np.frombuffer(done.stdout, dtype).reshape(len(rows), -1)
 
     def check_other_compilers(self):
-        """No warning from Clang, nor from either compiler for Cortex-M0."""
+        """No warning from Clang, from either compiler for Cortex-M0, or as C++."""
         cross_clang = ["clang", "--target=thumbv6m-none-eabi", *CORTEX_M0[1:]]
         for compiler in (["clang"], cross_clang, CORTEX_M0):
             compile_c(*compiler, *STRICT, "-fsyntax-only", self.library)
+        compile_c("g++", "-Wall", "-Werror", "-fsyntax-only", self.library)

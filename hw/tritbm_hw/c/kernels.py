@@ -90,6 +90,11 @@ class _Unpacking(Kernel[Convolution]):
         return max(int(self.plan.codes.max()), -1 - int(self.plan.codes.min()), 1).bit_length() + 1
 
     @property
+    def is_narrow(self) -> bool:
+        """Whether 16 bits hold a sum of eight products."""
+        return self.bits <= 5
+
+    @property
     def packed(self) -> Bytes:
         """From the low bits up, each with half of its range added."""
         fields = self.in_order.reshape(-1, 1).astype(np.int64) + (1 << self.bits - 1)
@@ -114,11 +119,6 @@ class Full(_Unpacking):
     def depth(self) -> int:
         """The numbers in a patch, with the zeros that make whole vectors of it."""
         return padded(self.geometry.patch_size, _LANES)
-
-    @property
-    def is_narrow(self) -> bool:
-        """Whether 16 bits hold a sum of eight products."""
-        return self.bits <= 5
 
     @property
     def routine(self) -> str:
@@ -159,6 +159,10 @@ class Depthwise(_Unpacking):
     def batch(self) -> int:
         units = self.plan.units
         return next(n for n in range(min(units, _MOST_UNITS), units + 1) if units % n == 0)
+
+    @property
+    def routine(self) -> str:
+        return f"add_taps{self.batch}{'_narrow' * self.is_narrow}"
 
     @property
     def taps(self) -> int:

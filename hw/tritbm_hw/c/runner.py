@@ -70,7 +70,7 @@ def runner(plan: NetworkPlan, memory: Memory, name: str) -> Piece:
             zip(kernels, sources_of(plan.layers), strict=True)
         )
     ]
-    shared = sum(kind.shared_bytes for kind in set(map(type, kernels)))
+    shared = sum({kernel.template: kernel.shared_bytes for kernel in kernels}.values())
     code_bytes = _CODE_BYTES + shared + sum(kernel.code_bytes for kernel in kernels)
     return render_piece(
         "runner",

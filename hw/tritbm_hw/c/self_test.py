@@ -51,7 +51,7 @@ def self_test(known: InputFormat, plan: NetworkPlan, pieces: Sequence[Piece], na
 def _probes(rules: Rules) -> Integers:
     """Rows of a reading's bits, its rule and its byte. On one line, 0.5 of the way is a tie."""
     lows, highs = (np.nan_to_num(ends, posinf=1, neginf=-1) for ends in (rules.lows, rules.highs))
-    values = np.float32((lows + np.outer(_PROBED_SHARES, highs - lows)).clip(-1e38, 1e38))
+    values = (lows + np.outer(_PROBED_SHARES, highs - lows)).clip(-1e38, 1e38).astype(np.float32)
     columns = np.broadcast_arrays(
         values.view(np.uint32), np.arange(len(lows)), rules.scaling.to_bytes(values)
     )

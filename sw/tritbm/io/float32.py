@@ -20,7 +20,7 @@ def require_float32(known: InputFormat) -> None:
         spans = np.array([c.extent[1:3] if c.extent else c.starts[:1] * 2 for c in scaling.curves])
     else:
         spans = np.transpose(scaling.ends).clip(-_LARGEST, _LARGEST)
-        values = np.linspace(*spans.T, 4 * 255 + 1)[1::4]
+        values = spans[:, 0] + np.diff(spans).T * _HEIGHTS[:, None] / 255
     floats = values.clip(-_LARGEST, _LARGEST).astype(np.float32)
     misread = (scaling.to_bytes(floats) != scaling.to_bytes(values)).mean(axis=0)
     for unit in np.flatnonzero(misread > _MOST_MISREAD):

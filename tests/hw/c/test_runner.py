@@ -103,7 +103,9 @@ def test_every_kind_of_model_gives_the_reference_packets(program, subtests):
 
     sources = {name: (program.folder / f"{name}.c").read_text() for name in NETWORKS}
     assert "_sources[" in sources["listed"] and "_codes[" not in sources["listed"]
-    assert "int64_t product" in sources["six_trits"] and "const int64_t product" not in sources["tie"]
+    assert (
+        "int64_t product" in sources["six_trits"] and "const int64_t product" not in sources["tie"]
+    )
     assert "total0" in sources["whole"] and "total0" not in sources["six_trits"]
     program.check_other_compilers()
 
