@@ -16,6 +16,7 @@ from tritbm_hw.boards.link.uart import TICKS_PER_BIT
 from tritbm_hw.boards.top import CORE_MODULE, TOP_MODULE, LinkedCore, top_verilog
 from tritbm_hw.core import Core, ExportedCore
 from tritbm_hw.design import Design
+from tritbm_hw.kinds import usual_kind
 from tritbm_hw.search import Request, choose_design
 from tritbm_hw.timing import worst_case
 from tritbm_hw.verilog import verilog
@@ -24,7 +25,7 @@ from tritbm_sim.board.bridge import CYCLES_PER_BYTE, amaranth_port, verilated_po
 
 _SIMULATORS = ("verilator", "amaranth")
 # Nearly every simulated cycle waits for the UART, so a small core finishes soonest.
-_SMALL = Request(lanes=(8,))
+_FEW_LANES = (8,)
 
 
 @contextmanager
@@ -60,7 +61,9 @@ def simulated_board(
     if simulator not in (None, *_SIMULATORS):
         raise InputError(f"a board is simulated in {' or '.join(_SIMULATORS)}, not {simulator!r}.")
     backend = choose_backend(simulator, _SIMULATORS)
-    design = design or choose_design(network.plan, _SMALL)
+    design = design or choose_design(
+        network.plan, Request(_FEW_LANES, kind=usual_kind(network.plan))
+    )
     notify(f"Simulating a board in {backend.name.title()}, with {design.describe()}.")
     if hint := speed_hint(backend, directed=False):
         notify(hint)

@@ -76,12 +76,15 @@ def _connect(args: Namespace, network: TernaryNetwork) -> Iterator[Connection]:
         with simulated_board(network, design, notify=note) as port, connect(port, network) as board:
             yield board
         return
-    allowed = list(map(parameter, ("board", "wired", "reloadable")))
+    allowed = list(map(parameter, ("board", "wired", "shared", "reloadable")))
     if needless := [flag for flag in flags if flag not in allowed]:
         raise InputError(f"a programmed board knows its own design. Leave out {needless[0]}.")
     with connect(args.port, network, baud=args.board and find_board(args.board).baud) as board:
-        if args.wired and board.design.kind != "wired":
-            raise InputError(f"the board's core is folded. Leave out {parameter('wired')}.")
+        for kind in ("wired", "shared"):
+            if getattr(args, kind) and board.design.kind != kind:
+                raise InputError(
+                    f"the board's core is {board.design.kind}. Leave out {parameter(kind)}."
+                )
         if args.reloadable and not board.design.reloadable:
             raise InputError(
                 f"the board's model is built in. Build it again with {parameter('reloadable')}."
