@@ -19,6 +19,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=positive_int, default=1, metavar="N", help="the placer's seed (default: 1)"
     )
+    parser.add_argument(
+        "--keep",
+        action="store_true",
+        help="leave the tools' files, with routed.sdf, in DIR/work, even if the build fails",
+    )
     add_folding_options(parser, board_required=True)
 
 
@@ -26,6 +31,6 @@ def run(args: Namespace) -> Outcome:
     network = load_ternary(args)
     accelerator = accelerator_from(args, network)
     note(f"Building {network.shape} for {args.board}, with {accelerator.design.describe()}.")
-    built = accelerator.build(args.output, args.seed, progress=True)
+    built = accelerator.build(args.output, args.seed, progress=True, keep=args.keep)
     extra = {"output": args.output, "program_command": built.program_command}
     return Outcome(built.report() | extra, str(built))

@@ -11,12 +11,16 @@ from pathlib import Path
 
 import pytest
 
+from support.longest_path import longest_path_mhz
 from support.models import random_network, random_samples
 from support.netlists import check_netlist
+from tritbm.errors import ToolFailedError
 from tritbm_cli.main import main
 from tritbm_hw.boards import flow
 from tritbm_hw.boards.catalog import BOARDS, Board
 from tritbm_hw.chips import FAMILIES
+from tritbm_hw.chips.paths import critical_paths
+from tritbm_hw.chips.sdf import Delays
 from tritbm_hw.export import read_export
 
 # A shell or a Yosys script would run part of this name.
@@ -71,26 +75,20 @@ def build(name, home):
     NETWORK.save(home / "a model; touch owned.tritbm")
     (home / FOLDER).mkdir()
     (home / FOLDER / "notes.txt").write_text("mine")
-    board, route = BOARDS[name], flow.route
+    board = BOARDS[name]
     # As a user's own board would come.
     shutil.copy(board.file, home / "mine.toml")
     # Yosys takes SPRAM by itself only above 16 KiB, which would be slow to load gate by gate.
     script = ['setattr -set ram_style "huge" */loaded_codes*', *board.family.synthesis(board.part)]
 
-    def route_and_keep(board, clock_mhz, folder, *rest):
-        routing = route(board, clock_mhz, folder, *rest)
-        shutil.copytree(folder, home / "scratch")
-        return routing
-
     command = ["build", "a model; touch owned.tritbm", "--board", "mine.toml", "-o", FOLDER]
     out, err = io.StringIO(), io.StringIO()
     with pytest.MonkeyPatch.context() as patch, contextlib.chdir(home):
-        patch.setattr(flow, "route", route_and_keep)
         patch.setattr(type(board.family), "synthesis", lambda *_: script)
         with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-            status = main([*command, *CASES[name].flags.split()])
+            status = main([*command, "--keep", *CASES[name].flags.split()])
     assert status == 0, err.getvalue()
-    return Built(board, home / FOLDER, home / "scratch", out.getvalue(), err.getvalue())
+    return Built(board, home / FOLDER, home / FOLDER / "work", out.getvalue(), err.getvalue())
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +97,9 @@ def builds(tmp_path_factory):
 
     def get(name):
         if name not in done:
+            done[name] = None  # A build that fails is not tried again for each test.
             done[name] = build(name, tmp_path_factory.mktemp("build"))
+        assert done[name], "the build has failed"
         return done[name]
 
     return get
@@ -117,14 +117,17 @@ def test_every_family_is_built():
 def test_the_report_gives_what_nextpnr_logged(built):
     report, log = built.report, (built.folder / "nextpnr.log").read_text()
     assert (report["board"], report["chip"]) == ("mine", built.board.chip.name)
-    assert 0.92 * min(report["fmax_mhz"], built.board.family.fastest_mhz) < report["clock_mhz"]
-    assert report["clock_mhz"] < report["fmax_mhz"]
+    family = built.board.family
+    reached = report["fmax_mhz"] / family.optimism
+    assert 0.92 * min(reached, family.fastest_mhz) < report["clock_mhz"] < reached
     final = re.findall(r"Max frequency for clock +'(.+)': ([\d.]+) MHz", log)[-2:]
-    core_clock = next(float(mhz) for name, mhz in final if "crystal" not in name)
-    if report["critical_path"]["start"].endswith("_DSP"):
-        assert report["fmax_mhz"] < core_clock
-    else:
-        assert report["fmax_mhz"] == pytest.approx(core_clock, abs=0.011)
+    on_crystal, on_core = (
+        float(mhz) for _, mhz in sorted(final, key=lambda f: "crystal" not in f[0])
+    )
+    assert report["fmax_mhz"] <= on_core + 0.011
+    # With no delay added, our search must find what nextpnr's own did.
+    paths = critical_paths(Delays.parse((built.scratch / "routed.sdf").read_text()))
+    assert [path.fmax_mhz for path in paths] == pytest.approx([on_core, on_crystal], rel=0.001)
     for key, cell in CASES[built.board.name].logged.items():
         assert report[key] == int(re.search(rf"{cell}: +(\d+)/", log)[1]) > 0
     assert f"{report['luts']:,} of {built.board.chip.capacity.luts:,}" in built.printed
@@ -166,11 +169,38 @@ def test_an_ice40_multiplier_has_a_cycle_to_itself_and_is_timed(builds):
     cells = built.netlist["cells"]
     multipliers = {f"{name}_DSP" for name, cell in cells.items() if cell["type"] == "SB_MAC16"}
     assert len(multipliers) == built.report["dsps"]
-    routing = json.loads((built.scratch / "routing.json").read_text())
-    paths = list(built.board.family.untimed_paths(cells, routing))
-    assert {path.start for path in paths} == multipliers
-    assert all(".replica_product_" in path.end for path in paths)
-    assert all(path.fmax_mhz >= built.report["fmax_mhz"] for path in paths)
+    delays = Delays.parse((built.scratch / "routed.sdf").read_text())
+    ends = {port.cell for port, (source, _) in delays.wires.items() if source.cell in multipliers}
+    assert ends
+    assert all(".replica_product_" in end for end in ends)
+    # IceStorm's delays for the operands' registers and for the multiplier.
+    assert built.report["fmax_mhz"] < 1000 / (4.24 + 9.05)
+
+
+def test_the_audit_finds_a_kind_of_cell_that_has_lost_its_delays(built, tmp_path):
+    shutil.copy(built.scratch / flow.NETLIST, tmp_path)
+    whole = (built.scratch / "routed.sdf").read_text()
+    losses = {
+        "ecp5": [
+            r"IOPATH FCI FCO",
+            r"IOPATH \w+ P\d+",
+            r"IOPATH CLKA DOA\d+",
+            r"SETUPHOLD \(\w+ LSR\)",
+        ],
+        "ice40": [r"IOPATH CIN COUT", r"IOPATH I2 \w+", r"SETUPHOLD \(\w+ ADDRESS_\d+\)"],
+        "gowin": [r"IOPATH I2 F", r"IOPATH CLKB DO\d+", r"SETUPHOLD \(\w+ CE\)"],
+    }
+    for lost in losses[built.board.family.name]:
+        (tmp_path / "routed.sdf").write_text(re.sub(rf".*\({lost} .*\n", "", whole))
+        with pytest.raises(ToolFailedError, match="timing cannot be checked: nextpnr gives no"):
+            flow.slowest_path(built.board, tmp_path)
+
+
+def test_a_search_of_a_gowin_builds_delays_allows_its_clock(builds):
+    built = builds("tangnano9k")
+    allowed = longest_path_mhz(built.scratch / "routed.sdf", "GW1NR-9C")
+    assert built.report["clock_mhz"] < allowed / 1.2
+    assert built.report["fmax_mhz"] == pytest.approx(allowed, rel=0.01)
 
 
 def test_a_gowin_design_has_no_cell_that_nextpnr_would_mistime_or_miswire(builds):
