@@ -18,7 +18,7 @@ from tritbm_hw.export import Export, export
 from tritbm_hw.export.wrapper import Wrapper
 from tritbm_hw.kinds import core_kind, usual_kind
 from tritbm_hw.models import as_ternary
-from tritbm_hw.search import DEFAULT_DENSITY, Request, choose_design, fits
+from tritbm_hw.search import DEFAULT_DENSITY, Request, choose_design
 from tritbm_hw.verilog import DEFAULT_NAME
 
 Counts = int | Iterable[int] | None
@@ -137,10 +137,8 @@ class Accelerator:
         plan = core_kind(kind).design.plan_for(self.network, logits, reloadable)
         folding = lanes, taps, scale_units, dsps, in_bytes, load_weights
         is_open = kind == "folded" and shared is None and all(a is None for a in folding)
-        if is_open and board is not None and not reloadable and not fits(plan, self.request):
-            other = replace(self.request, kind="shared")
-            self.request = other if fits(plan, other) else self.request
-        self.design = choose_design(plan, self.request)
+        self.design = choose_design(plan, self.request, is_open and bool(board) and not reloadable)
+        self.request = replace(self.request, kind=self.design.kind)
 
     @property
     def board(self) -> Board | None:

@@ -4,7 +4,7 @@ It never looks at data, so the same request gives the same core in every command
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from numbers import Real
 
@@ -103,13 +103,16 @@ class Request:
         return 1e6 * core_kind(self.kind).usual_mhz(self)
 
 
-def choose_design(plan: NetworkPlan, request: Request | None = None) -> Design:
+def choose_design(
+    plan: NetworkPlan, request: Request | None = None, or_shared: bool = False
+) -> Design:
     """The design for a request. Refuses one that misses its target rate or overfills its board.
 
     Parameters
     ----------
     plan : a ternary network's `plan`.
     request : what is fixed or aimed for. By default, nothing.
+    or_shared : a shared core will do if the request's own kind does not fit.
 
     Examples
     --------
@@ -123,14 +126,11 @@ def choose_design(plan: NetworkPlan, request: Request | None = None) -> Design:
     if not core_kind(request.kind).design.takes_turns:
         check_dense(plan, request.kind)
     design = _solve(plan, request)
+    if design is None and or_shared:
+        design = _solve(plan, replace(request, kind="shared"))
     if design is None:
         raise InputError(_explain_failure(plan, request))
     return design
-
-
-def fits(plan: NetworkPlan, request: Request) -> bool:
-    """Whether `choose_design` would find one."""
-    return _solve(plan, request) is not None
 
 
 def _solve(plan: NetworkPlan, request: Request) -> Design | None:

@@ -10,6 +10,7 @@ from tritbm_hw.folding import MAX_BEAT_BYTES, check_count
 MAX_POSITIONS, MAX_LANES, MAX_TAPS = 16, 128, 32
 # A command to the pager must fit one word.
 _LEAST_PAGE_BYTES = 4
+_PART_WORDS = 2048
 
 _FIELDS = struct.Struct("<6B?I")
 
@@ -83,6 +84,14 @@ class Array:
         if self.single_port:
             return self.taps
         return max(_LEAST_PAGE_BYTES, self.lanes * self.taps // 16)
+
+    def program_parts(self, words: int) -> list[range]:
+        """On a large chip, each part of a program is as deep as a block RAM of nine bits.
+
+        A RAM takes over half a cycle to answer, which leaves no time to choose among several.
+        """
+        depth = _PART_WORDS if self.positions > 1 else words
+        return [range(first, min(first + depth, words)) for first in range(0, words, depth)]
 
     @property
     def bank_bits(self) -> int:

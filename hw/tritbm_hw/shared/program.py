@@ -20,7 +20,7 @@ from tritbm_hw.shared.operations import Operation, operations, wants_multipliers
 from tritbm_hw.shared.placement import Place, place_values
 from tritbm_hw.shared.records import Record
 from tritbm_hw.shared.reloading import check_holds, fixed_sizes, most_results, refuse
-from tritbm_hw.shared.sizes import COLUMN_BITS, HEADER_COLUMN, MEMORY_CYCLES, Sizes
+from tritbm_hw.shared.sizes import COLUMN_BITS, HEADER_COLUMN, Sizes
 from tritbm_hw.shared.stages import Stage, Stages, stages_of
 
 # From a packet's last beat to the end of the operation that takes it.
@@ -74,7 +74,7 @@ class Program:
 
     def paging_cycles(self, number: int) -> int:
         """From the pager's start until it has all of this operation."""
-        return MEMORY_CYCLES + len(self.pages[number]) + 1
+        return self.sizes.fetch_cycles + len(self.pages[number]) + 1
 
     @property
     def restart_cycles(self) -> int:

@@ -66,8 +66,10 @@ def store_resources(array: Array, values: int, program: int, family: Family) -> 
     if array.single_port:
         return family.memory(Memory(word, values + program, "loaded")) + family.logic(word, word)
     banks = family.memory(Memory(word, values, "buffer")) + family.logic(0, word + 20)
-    words = Memory(page, program, "loaded" if array.loaded else "rom")
-    return banks * array.positions + family.memory(words) + family.logic(0, page)
+    total, parts = banks * array.positions, array.program_parts(program)
+    for part in parts:
+        total += family.memory(Memory(page, len(part), "loaded" if array.loaded else "rom"))
+    return total + family.logic(0.8 * page * (len(parts) - 1), page * len(parts))
 
 
 def product_resources(left: int, right: int, family: Family) -> Resources:

@@ -106,7 +106,8 @@ def _arrays(request: Request, loaded: bool) -> list[Array]:
     lane_counts = [lanes] if lanes is not None else sorted({*_LANES, taps or _LANES[0]})
     tap_counts = [taps] if taps is not None else _TAPS if lane_counts[-1] % 4 == 0 else (1, 2)
     in_bytes, out_bytes = (1 if n is None else n for n in (request.in_bytes, request.out_bytes))
-    found, refusal = [], None
+    found: list[Array] = []
+    refusal = None
     for sizes in product(
         _POSITIONS if request.positions is None else [request.positions],
         lane_counts,
@@ -116,7 +117,7 @@ def _arrays(request: Request, loaded: bool) -> list[Array]:
         try:
             found.append(Array(*sizes, in_bytes, out_bytes, loaded))
         except InputError as error:
-            refusal = error
+            refusal = refusal or error
     if not found:
         assert refusal is not None
         raise refusal

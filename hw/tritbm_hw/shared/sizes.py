@@ -82,6 +82,11 @@ class Sizes:
         return 1 if self.array.single_port else 2
 
     @property
+    def fetch_cycles(self) -> int:
+        """From the pager's request to its word. One more chooses among the program's parts."""
+        return MEMORY_CYCLES + (self.array.positions > 1)
+
+    @property
     def to_request(self) -> int:
         """From the cycle in which the sequencer issues a tap. So are the next three."""
         return self.cache_cycles + 1 + (self.array.positions > 1)

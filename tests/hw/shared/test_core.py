@@ -32,7 +32,7 @@ def thorough(*cases):
     return [pytest.param(case, marks=pytest.mark.thorough) for case in cases]
 
 
-@pytest.mark.parametrize("seed", [1, 4, *thorough(*range(5, 45))])
+@pytest.mark.parametrize("seed", [1, *thorough(*range(2, 42))])
 def test_a_random_network_passes_on_a_random_array(seed):
     rng = np.random.default_rng(seed)
     widths = {"trits": int(rng.integers(1, 7)), "levels": int(rng.choice([256, 256, 16, 3, 2]))}

@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from tritbm_hw.shared.sizes import COLUMN_BITS, HEADER_COLUMN, MEMORY_CYCLES, Sizes
+from tritbm_hw.shared.sizes import COLUMN_BITS, HEADER_COLUMN, Sizes
 from tritbm_hw.streams.pipeline import delayed, delayed_strobe
 
 
@@ -16,7 +16,7 @@ class Pager(wiring.Component):
     start : In(1), a strobe.
     rewind : In(1), a strobe: the next start is at the program's `first` address.
     fetching, address : Out, the request to the memory.
-    word : In, its answer, `MEMORY_CYCLES` later.
+    word : In, its answer, `sizes.fetch_cycles` later.
     ends : In(1), a strobe: the operation before is over.
     paged : Out(1), a level: the next operation is ready, and waits for that. Only with two halves.
     go : Out(1), a strobe: `header` is the next operation's. It holds until that one ends.
@@ -54,7 +54,7 @@ class Pager(wiring.Component):
         final = self.left[-1]
         in_header = self.writing[HEADER_COLUMN]
         stop = in_header & final
-        first_word = delayed_strobe(m, self.start, MEMORY_CYCLES, "started")
+        first_word = delayed_strobe(m, self.start, self._sizes.fetch_cycles, "started")
         m.d.sync += [
             command.eq(first_word | (final & self.writing.any() & ~in_header)),
             self.fetching.eq(self.start | (self.fetching & ~stop)),
@@ -74,7 +74,7 @@ class Pager(wiring.Component):
             m.d.sync += self.address.eq(self._first)
         with m.Elif(self.fetching):
             # The words that were on their way at the stop are fetched again.
-            m.d.sync += self.address.eq(self.address + Mux(stop, 1 - MEMORY_CYCLES, 1))
+            m.d.sync += self.address.eq(self.address + Mux(stop, 1 - self._sizes.fetch_cycles, 1))
         return m
 
     def _hand_over(self, m: Module, stop: Value) -> None:

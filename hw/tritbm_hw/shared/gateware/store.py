@@ -1,14 +1,14 @@
 """The memories of a shared core: the banks of values, and the program."""
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Array, Module, Mux, Signal, Value
 from amaranth.lib import data, memory, wiring
 from amaranth.lib.wiring import In, Out
 
 from tritbm.samples import Bytes
 from tritbm_hw.chips.resources import LOADED_PREFIX
 from tritbm_hw.folded.gateware.loader import row_writes
-from tritbm_hw.shared.sizes import Sizes
-from tritbm_hw.streams.pipeline import register, replica
+from tritbm_hw.shared.sizes import MEMORY_CYCLES, Sizes
+from tritbm_hw.streams.pipeline import delayed, register, replica
 
 
 class Store(wiring.Component):
@@ -64,8 +64,9 @@ class Store(wiring.Component):
         writing = Signal()
         m.d.sync += writing.eq(self.writing)
         loaded = self.load.enable
-        word = self._single_port(
+        word = _single_port(
             m,
+            0,
             depth,
             Mux(loaded, self._first + self.load.address, address),
             writing | loaded,
@@ -73,35 +74,21 @@ class Store(wiring.Component):
         )
         m.d.comb += [self.fetched.eq(word), self.read.eq(word)]
 
-    def _single_port(
-        self, m: Module, depth: int, address: Value, writing: Value, word: Value
-    ) -> Value:
-        m.submodules[f"{LOADED_PREFIX}_0"] = words = memory.Memory(
-            shape=len(word), depth=depth, init=[]
-        )
-        read, write = words.read_port(), words.write_port()
-        m.d.comb += [
-            read.addr.eq(address),
-            read.en.eq(~write.en),
-            write.addr.eq(read.addr),
-            write.en.eq(writing),
-            write.data.eq(word),
-        ]
-        return register(m, read.data, "word")
-
     def _program(self, m: Module) -> None:
-        address, load = register(m, self.fetch_address, "program_address"), self.load
-        if self._contents is None:
-            shared = Mux(load.enable, load.address, address)
-            word = self._single_port(m, self._words, shared, load.enable, load.row)
-        else:
-            rows = [int.from_bytes(row, "little") for row in self._contents]
-            m.submodules.program = words = memory.Memory(
-                shape=len(self.fetched), depth=len(rows), init=rows
-            )
-            read = words.read_port()
-            m.d.comb += read.addr.eq(address)
-            word = register(m, read.data, "word")
+        parts, load = self._sizes.array.program_parts(self._words), self.load
+        bits, words = (len(parts[0]) - 1).bit_length(), []
+        for at, part in enumerate(parts):
+            address = replica(m, self.fetch_address[:bits], f"program_address_{at}")
+            if self._contents is None:
+                writing = load.enable & (load.address[bits:] == at)
+                address = Mux(load.enable, load.address[:bits], address)
+                words.append(_single_port(m, at, len(part), address, writing, load.row))
+            else:
+                words.append(_rom(m, at, self._contents[part.start : part.stop], address))
+        word = words[0]
+        if self._sizes.fetch_cycles > MEMORY_CYCLES:
+            number = delayed(m, self.fetch_address.shift_right(bits), MEMORY_CYCLES, "part")
+            word = register(m, Array(words)[number] if len(words) > 1 else word, "fetched_word")
         m.d.comb += self.fetched.eq(word)
 
     def _banks(self, m: Module) -> None:
@@ -121,3 +108,28 @@ class Store(wiring.Component):
                 write.addr.eq(replica(m, self.write_address, f"write_address_{at}")),
                 write.data.eq(written),
             ]
+
+
+def _single_port(
+    m: Module, at: int, depth: int, address: Value, writing: Value, word: Value
+) -> Value:
+    words = memory.Memory(shape=len(word), depth=max(2, depth), init=[])
+    m.submodules[f"{LOADED_PREFIX}_{at}"] = words
+    read, write = words.read_port(), words.write_port()
+    m.d.comb += [
+        read.addr.eq(address),
+        read.en.eq(~write.en),
+        write.addr.eq(read.addr),
+        write.en.eq(writing),
+        write.data.eq(word),
+    ]
+    return register(m, read.data, f"loaded_word_{at}")
+
+
+def _rom(m: Module, at: int, contents: Bytes, address: Value) -> Value:
+    rows = [int.from_bytes(row, "little") for row in contents]
+    words = memory.Memory(shape=8 * contents.shape[1], depth=max(2, len(rows)), init=rows)
+    m.submodules[f"program_{at}"] = words
+    read = words.read_port()
+    m.d.comb += read.addr.eq(address)
+    return register(m, read.data, f"program_word_{at}")
