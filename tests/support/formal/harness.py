@@ -38,6 +38,13 @@ def harness(core, plan):
     return m, spec, 3 + max(part.latency for part in parts)
 
 
+def bare_harness(core, plan):
+    """With no lemmas there is no induction, so this serves only a proof of so many cycles."""
+    m = Module()
+    m.submodules.core = core
+    return m, Specification(m, plan, core, b""), None
+
+
 def _loader_lemmas(spec, circuit, image):
     """For rows of one byte: the memories hold as much of the image as has come in unharmed."""
     loader, count = circuit.loader, spec.image_bytes

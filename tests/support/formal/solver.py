@@ -6,7 +6,7 @@ from amaranth import Cat, Signal
 from amaranth.back import rtlil
 from pysat.solvers import Cadical195
 
-from support.formal.harness import harness
+from support.formal.harness import bare_harness, harness
 from support.formal.wired import wired_harness
 from tritbm_hw.chips.tools import YOSYS
 
@@ -19,7 +19,7 @@ _SCRIPT = (
     "opt_clean -purge; check -assert; write_aiger -ascii -symbols proof.aag"
 )
 TRUE = 1
-_HARNESSES = {"folded": harness, "wired": wired_harness}
+_HARNESSES = {"folded": harness, "wired": wired_harness, "shared": bare_harness}
 
 
 class Circuit:
@@ -51,13 +51,16 @@ class Unrolling:
         self.constants = {literal: self._fresh() for literal in circuit.ports["choice"].values()}
         self.state = {literal: self._fresh() for literal, *_ in circuit.latches}
 
-    def cycle(self, reset=False):
-        """Adds a cycle, with free inputs, and returns the variable of each claim in it."""
+    def cycle(self, reset=False, **held):
+        """Adds a cycle, and returns the variable of each claim in it.
+
+        The inputs are free, but for the one-bit ports that are `held` at a level.
+        """
         circuit = self.circuit
         self.nodes = {0: -TRUE} | {literal: self._fresh() for literal in circuit.inputs}
         self.nodes |= self.constants | self.state
-        if reset:
-            self.nodes[circuit.ports["rst"][0]] = TRUE
+        for port, level in (held | ({"rst": 1} if reset else {})).items():
+            self.nodes[circuit.ports[port][0]] = TRUE if level else -TRUE
         for output, left, right in circuit.gates:
             self.nodes[output] = self._and(*sorted((self._value(left), self._value(right))))
         self.state = {literal: self._value(following) for literal, following, *_ in circuit.latches}
@@ -122,6 +125,22 @@ class Proof:
                 unrolling.take_as_true(claim)
         return self._check(unrolling)
 
+    def one_packet(self, beats, cycles):
+        """From any state and a reset, the claims hold for any sample that is sent with no stalls.
+
+        The core has `cycles` to get ready for its `beats`, and must answer within as many again.
+        """
+        unrolling, offered = Unrolling(self.circuit), []
+        unrolling.cycle(reset=True)
+        for cycle in range(2 * cycles):
+            beat = cycle - cycles
+            sent = {"tvalid": beat in range(beats), "tlast": beat == beats - 1, "tkeep": 1}
+            held = {f"s_axis_{name}": level for name, level in sent.items()}
+            if failure := self._check(unrolling, rst=0, m_axis_tready=1, **held):
+                return failure
+            offered.append(unrolling.port("m_axis_tvalid")[0])
+        return "no answer" if all(map(unrolling.can_fail, offered)) else None
+
     def answers_within(self, cycles):
         """Whether a run from reset can offer a result, without which the claims would be idle."""
         unrolling = Unrolling(self.circuit)
@@ -130,8 +149,8 @@ class Proof:
             unrolling.cycle()
         return unrolling.can_fail(-unrolling.port("m_axis_tvalid")[0])
 
-    def _check(self, unrolling):
-        for place, claim in zip(self.places, unrolling.cycle(), strict=True):
+    def _check(self, unrolling, **held):
+        for place, claim in zip(self.places, unrolling.cycle(**held), strict=True):
             if unrolling.can_fail(claim):
                 return place
             unrolling.take_as_true(claim)
