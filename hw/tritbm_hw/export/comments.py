@@ -1,8 +1,8 @@
 """The comment that opens an export's Verilog: what a reviewer needs, taken from the manifest."""
 
 import json
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from textwrap import TextWrapper
 from typing import Any
 
 from tritbm_hw.export.wrapper import TopPort
@@ -17,14 +17,11 @@ def opening_comment(
     manifest: Mapping[str, Any], settings: Mapping[str, Any], ports: Sequence[TopPort]
 ) -> str:
     lines = [""]
+    wrapper = TextWrapper(
+        _WIDTH, subsequent_indent=" " * _LABEL_WIDTH, break_long_words=False, break_on_hyphens=False
+    )
     for label, text in _facts(manifest, settings):
-        indents = {
-            "initial_indent": label.ljust(_LABEL_WIDTH),
-            "subsequent_indent": " " * _LABEL_WIDTH,
-        }
-        lines += textwrap.wrap(
-            text, _WIDTH, break_long_words=False, break_on_hyphens=False, **indents
-        )
+        lines += wrapper.wrap(label.ljust(_LABEL_WIDTH) + text)
     lines += ["", *_instantiation(manifest["top"], ports)]
     return "".join(f"// {line}".rstrip().replace(_GLUE, " ") + "\n" for line in lines)
 
@@ -74,12 +71,12 @@ def _packets(manifest: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         f"A packet of {manifest['inputs']:,} bytes, {manifest['in_bytes']:,} a beat, with byte 0 "
         "in bits 7:0. The input_format in manifest.json says how readings become bytes."
     )
-    given = (
+    answer = (
         f"A packet of {manifest['outputs']:,} bytes, {manifest['out_bytes']:,} a beat. It holds "
         f"{output['count']:,} little-endian {output['type']}{fraction}: {output['meaning']}."
     )
     yield "Input", sent
-    yield "Output", given.replace("of 1 bytes", "of 1 byte")
+    yield "Output", answer.replace("of 1 bytes", "of 1 byte")
     if not manifest["bus"]:
         yield "Errors", "An input packet of another length gives zeros, with m_axis_tuser high."
 

@@ -1,5 +1,6 @@
 """The samples that an export's testbench plays, and what each layer makes of them."""
 
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,14 +14,16 @@ from tritbm_hw.design import Design
 from tritbm_hw.timing import worst_case
 
 MOST_FROM_DATA = 64
-# The random samples fill the first many cycles, and up to the second while they light new inputs.
-_FEWEST_CYCLES, _MOST_CYCLES = 256, 30_000
-# They are chosen from a pool, which takes about this many products to compute.
-_POOL_PRODUCTS, _LARGEST_POOL = 2 * 10**8, 512
+# Random samples fill this many cycles.
+_RANDOM_CYCLES = 256
+# More are added while they light new inputs, up to this many cycles or samples.
+_MOST_CYCLES, _MOST_ADDED = 100_000, 32
+# Each of those is the best of so many.
+_CANDIDATES = 16
 
 
 class Vectors(NamedTuple):
-    """`samples` (N, I), the first `from_data` of them the user's. `values` begins with their levels."""
+    """`samples` (N, I), of which the first `from_data` are the user's, and every layer's work."""
 
     samples: Bytes
     from_data: int
@@ -34,41 +37,44 @@ class Vectors(NamedTuple):
 
 
 def choose_vectors(design: Design, data: Bytes | None) -> Vectors:
-    """Some of `data`, evenly spread, and then random samples that light what those leave dark."""
+    """Some of `data`, evenly spread; random samples; and others that light what those leave dark."""
+    plan, rng = design.plan, np.random.default_rng(0)
     taken = np.empty((0, design.inputs), np.uint8)
     if data is not None:
-        taken = data[
-            np.linspace(0, len(data) - 1, min(len(data), MOST_FROM_DATA)).round().astype(int)
-        ]
+        places = np.linspace(0, len(data) - 1, min(len(data), MOST_FROM_DATA))
+        taken = data[places.round().astype(int)]
     period = worst_case(design).cycles_per_sample
-    fewest, most = (max(2, int(cycles / period)) for cycles in (_FEWEST_CYCLES, _MOST_CYCLES))
-    products = sum(layer.products for layer in design.plan.layers)
-    pool_size = max(fewest, min(_POOL_PRODUCTS // products, _LARGEST_POOL))
-    samples = np.concatenate([taken, _random_samples(pool_size, design.inputs)])
-    sums, values = _run(design.plan, samples)
+    no_zeros = rng.integers(128, 256, (1, design.inputs), np.uint8)
+    random = _random_samples(ceil(_RANDOM_CYCLES / period), design.inputs, rng)
+    samples = np.concatenate([taken, no_zeros, random])
 
-    lit, chosen = _lit(values), list(range(len(taken)))
-    dark = ~lit[chosen].any(axis=0)
-    for count in range(min(most, pool_size)):
-        gains = lit[:, dark].sum(axis=1)
-        gains[chosen] = -1
-        if count >= fewest and gains.max() <= 0:
+    dark = ~_lit(_run(plan, samples)[1]).any(axis=0)
+    for _ in range(min(int(_MOST_CYCLES / period), _MOST_ADDED)):
+        candidates = _candidates(plan.layers[0], dark[design.inputs :], rng)
+        lit = _lit(_run(plan, candidates)[1]) & dark
+        if not lit.any():
             break
-        chosen.append(int(gains.argmax()))
-        dark &= ~lit[chosen[-1]]
-    return Vectors(
-        samples[chosen], len(taken), [a[chosen] for a in sums], [a[chosen] for a in values]
-    )
+        best = lit.sum(axis=1).argmax()
+        samples, dark = np.vstack([samples, candidates[best]]), dark & ~lit[best]
+    return Vectors(samples, len(taken), *_run(plan, samples))
 
 
-def _random_samples(count: int, inputs: int) -> Bytes:
-    """The first has no level 0. The rest have any density, and half are of 0 and 255 alone."""
-    rng = np.random.default_rng(0)
+def _random_samples(count: int, inputs: int, rng: np.random.Generator) -> Bytes:
+    """They have any density, and half are of 0 and 255 alone."""
     samples = rng.integers(1, 256, (count, inputs), np.uint8)
     samples[1::2] = 255
-    samples *= rng.random((count, inputs), np.float32) < rng.random((count, 1))
-    samples[0] = rng.integers(128, 256, inputs)
-    return samples
+    return samples * (rng.random((count, inputs), np.float32) < rng.random((count, 1)))
+
+
+def _candidates(first: LayerPlan, dark: NDArray[np.bool_], rng: np.random.Generator) -> Bytes:
+    """Chance seldom lights a trained unit, so half of them follow the codes of some dark ones."""
+    candidates = _random_samples(_CANDIDATES, first.inputs, rng)
+    units = np.flatnonzero(dark[: first.units])
+    if first.geometry.is_dense and len(units):
+        for power in range(_CANDIDATES // 2):
+            votes = first.codes[:, rng.choice(units, 2**power)].sum(axis=1)
+            candidates[power] = 255 * (votes > 0)
+    return candidates
 
 
 def _run(plan: NetworkPlan, samples: Bytes) -> tuple[list[Integers], list[NDArray[Any]]]:

@@ -66,21 +66,21 @@ class Expressions:
         return f"$signed({self.value(bits)})"
 
     def _text(self, cell: Cell) -> str:
-        match cell.op, *cell.inputs:
-            case "mux", *inputs:
+        match cell.op, cell.inputs:
+            case "mux", inputs:
                 return "{} ? {} : {}".format(*map(self._operand, inputs))
-            case "lut", index:
+            case "lut", [index]:
                 key = 1 << len(index), cell.detail
                 if key not in self.tables:
                     self.tables[key] = self.scope.unique(f"LUT{len(index)}_{cell.detail:X}")
                 return f"{self.tables[key]}[{self.value(index)}]"
-            case "*", left, right:
+            case "*", [left, right]:
                 return self._product(left, right)
-            case "s>>", value, amount:
+            case "s>>", [value, amount]:
                 return f"{self._signed(value)} >>> {self._operand(amount)}"
-            case op, only:
+            case op, [only]:
                 return op.removeprefix("r") + self._operand(only, bare="")
-            case op, left, right if op.startswith("s"):
+            case op, [left, right] if op.startswith("s"):
                 return f"{self._signed(left)} {op[1:]} {self._signed(right)}"
         operator = f" {cell.op.removeprefix('u')} "
         return operator.join(map(self._operand, cell.inputs))

@@ -101,9 +101,15 @@ class _Lowering:
                 names[id(signal)] = identifier("_".join(path)), place, False
             labels = []
             for signal in module.signal_names:
-                name, *role = names.get(id(signal)) or (identifier(signal.name), None, False)
+                name, port, of_child = names.get(id(signal)) or (
+                    identifier(signal.name),
+                    None,
+                    False,
+                )
                 for path, field in self._source.signal_fields[signal].items():
-                    labels.append(Label("_".join([name, *map(str, path)]), field.value, *role))
+                    labels.append(
+                        Label("_".join([name, *map(str, path)]), field.value, port, of_child)
+                    )
             described = type(components[module.name]).__doc__ if module.name in components else ""
             summary = (described or "").partition("\n")[0]
             self.netlist.modules.append(Module(module.name, module.parent, summary, labels))

@@ -51,36 +51,36 @@ def fold_constants(netlist: Netlist) -> None:
 
 
 def _folded(cell: Cell) -> Bits | None:
-    match cell.op, *cell.inputs:
-        case "mux", select, high, low:
+    match cell.op, cell.inputs:
+        case "mux", [select, high, low]:
             if is_constant(select) or high == low:
                 return high if select == (1,) else low
             return select if (high, low) == ((1,), (0,)) else None
-        case "&" | "|" as op, left, right:
+        case "&" | "|" as op, [left, right]:
             return _masked(left, right, absorbing=int(op == "|"))
-        case "r&" | "r|" as op, bits:
+        case "r&" | "r|" as op, [bits]:
             absorbing = int(op == "r|")
             rest = {*bits} - {1 - absorbing} or {1 - absorbing}
             return (absorbing,) if absorbing in rest else tuple(rest) if len(rest) == 1 else None
-        case "==" | "!=" as op, left, right:
+        case "==" | "!=" as op, [left, right]:
             unsettled = [(a, b) for a, b in zip(left, right, strict=True) if a != b]
             if not unsettled or any(map(is_constant, unsettled)):
                 return (int((op == "!=") == bool(unsettled)),)
             is_itself = len(unsettled) == 1 and min(unsettled[0]) == (op == "==")
             return (max(unsettled[0]),) if is_itself else None
-        case "+" | "-" | "<<" | "u>>" | "s>>", value, amount if not any(amount):
+        case "+" | "-" | "<<" | "u>>" | "s>>", [value, amount] if not any(amount):
             return tuple(value)
-        case "*", value, factor if factor == constant(1, cell.width):
+        case "*", [value, factor] if factor == constant(1, cell.width):
             return tuple(value)
-        case "*", *factors if not all(map(any, factors)):
+        case "*", factors if not all(map(any, factors)):
             return constant(0, cell.width)
-        case op, left, right if op[1:] in _ORDERS and op[0] in "us":
+        case op, [left, right] if op[1:] in _ORDERS and op[0] in "us":
             (least, most), (other_least, other_most) = (_range(b, op[0]) for b in (left, right))
             answers = {
                 _ORDERS[op[1:]](*pair) for pair in [(least, other_most), (most, other_least)]
             }
             return (int(answers.pop()),) if len(answers) == 1 else None
-        case op, *inputs if op in _ARITHMETIC and all(map(is_constant, inputs)):
+        case op, inputs if op in _ARITHMETIC and all(map(is_constant, inputs)):
             return constant(_ARITHMETIC[op](*map(number_of, inputs)), cell.width)
     return None
 

@@ -56,11 +56,11 @@ class Wire:
 
 
 class _Sighting(NamedTuple):
-    """A run of a cell's bits in a label, from its bit `index`. `is_sole` if it has no other's."""
+    """A run of a cell's bits in a label, from its bit `start`. `is_sole` if it has no other's."""
 
     label: Label
     run: Run
-    index: int
+    start: int
     is_sole: bool
 
 
@@ -110,7 +110,7 @@ class Scope:
         covering = (s for s in self._sightings[number] if s.run.low <= low and high <= s.run.high)
         if (best := min(covering, key=rank, default=None)) is None:
             return None
-        name, first = best.label.name, best.index + low - best.run.low
+        name, first = best.label.name, best.start + low - best.run.low
         order = -1 if name in _CLOCKING else inf if best.label.port is None else best.label.port
         if not best.is_sole:
             name += f"_bit{first}" if high - low == 1 else f"_from{first}"
@@ -212,10 +212,10 @@ def _name_own_wires(scope: Scope, reads: dict[int, list[Run]]) -> None:
 
     for number, span in scope.outputs.items():
         wire = driven[number]
-        port = scope.labelled(number, span.low, span.high, as_port=True)
-        if port is None or port.order == inf:
-            first = wire.first + span.low - wire.low
-            port = Wire(wire.name, span.low, span.high, first)
+        port = Wire(wire.name, span.low, span.high, wire.first + span.low - wire.low)
+        member = scope.labelled(number, span.low, span.high, as_port=True)
+        if member is not None and member.order != inf:
+            port = member
         if port.width == wire.width and (port.name == wire.name or number in passing):
             scope.declare(number, port).select(port.low, port.high)
             del driven[number]
