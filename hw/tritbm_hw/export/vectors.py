@@ -37,7 +37,7 @@ class Vectors(NamedTuple):
 
 
 def choose_vectors(design: Design, data: Bytes | None) -> Vectors:
-    """Some of `data`, evenly spread; random samples; and others that light what those leave dark."""
+    """Some of `data`, evenly spread, random samples, and more to light what those leave dark."""
     plan, rng = design.plan, np.random.default_rng(0)
     taken = np.empty((0, design.inputs), np.uint8)
     if data is not None:

@@ -98,10 +98,10 @@ def _initial_contents(memory: Memory, name: str, logic: Expressions) -> Iterator
         return
     row_name, zero = logic.scope.unique(f"{name}_row"), literal(0, memory.width)
     for start in range(0, depth, _WORDS_A_LOOP):
-        steps = f"{row_name} = {start}; {row_name} < {min(depth, start + _WORDS_A_LOOP)}"
+        bounds = f"{row_name} = {start}; {row_name} < {min(depth, start + _WORDS_A_LOOP)}"
         yield f"initial begin : {logic.scope.unique(f'{name}_clear_from_{start}')}"
         yield f"  integer {row_name};"
-        yield f"  for ({steps}; {row_name} = {row_name} + 1) {name}[{row_name}] = {zero};"
+        yield f"  for ({bounds}; {row_name} = {row_name} + 1) {name}[{row_name}] = {zero};"
         yield "end"
 
 

@@ -80,8 +80,8 @@ class Lanes(wiring.Component, ABC):
         """Updates every lane. `clear` comes a cycle early, so that each cluster can copy it."""
 
     def _update(self, m: Module, lane: int, total: Value, clear: Value) -> None:
-        behind = lane + self._layer.scale_units
-        following = self.drain[behind] if behind < self._layer.lanes else 0
+        upstream = lane + self._layer.scale_units
+        following = self.drain[upstream] if upstream < self._layer.lanes else 0
         m.d.sync += [
             self.sums[lane].eq(Mux(clear, 0, total)),
             self.drain[lane].eq(Mux(clear, self.sums[lane], following)),

@@ -45,17 +45,17 @@ class Sieve(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        layer, given, token = self._layer, self.i.p, self.o.p.data
-        lit = Cat(Const(1) if layer.counts else value.any() for value in given.data)
-        lit_at_last = Mux(given.error, 0, lit & last_beat_mask(layer.inputs, layer.beat_width))
+        layer, arriving, token = self._layer, self.i.p, self.o.p.data
+        lit = Cat(Const(1) if layer.counts else value.any() for value in arriving.data)
+        lit_at_last = Mux(arriving.error, 0, lit & last_beat_mask(layer.inputs, layer.beat_width))
         m.d.comb += [
-            token.values.eq(register(m, given.data.as_value(), "values")),
-            token.lit.eq(register(m, Mux(given.last, lit_at_last, lit), "lit")),
+            token.values.eq(register(m, arriving.data.as_value(), "values")),
+            token.lit.eq(register(m, Mux(arriving.last, lit_at_last, lit), "lit")),
             token.row.eq(register(m, self.row, "token_row")),
-            self.o.p.last.eq(register(m, given.last, "last")),
-            self.o.p.error.eq(register(m, given.error, "error")),
+            self.o.p.last.eq(register(m, arriving.last, "last")),
+            self.o.p.error.eq(register(m, arriving.error, "error")),
         ]
-        m.d.sync += self.o.valid.eq(self.i.valid & (given.last | lit.any()))
+        m.d.sync += self.o.valid.eq(self.i.valid & (arriving.last | lit.any()))
         with m.If(self.i.valid):
-            m.d.sync += self.row.eq(Mux(given.last, 0, self.row + layer.rows_per_beat))
+            m.d.sync += self.row.eq(Mux(arriving.last, 0, self.row + layer.rows_per_beat))
         return m

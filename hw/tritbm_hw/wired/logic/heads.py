@@ -62,11 +62,11 @@ def _ranked(net: Netlist, plan: ScaledPlan, sums: Sequence[Sum]) -> tuple[list[W
         sums, plan.multipliers.tolist(), biases, rests, strict=True
     ):
         if multiplier == common:
-            steps = total.plus(bias - floor)
+            quotient = total.plus(bias - floor)
         else:
-            steps = times(net, total.cheapest(), multiplier // common, bias - floor)
-        logits.append(times(net, Multiple(steps, 1, floor), step, rest))
-        keys.append(add(net, steps.shifted_left(rank_bits), Word.constant(ranks.index(rest))))
+            quotient = times(net, total.cheapest(), multiplier // common, bias - floor)
+        logits.append(times(net, Multiple(quotient, 1, floor), step, rest))
+        keys.append(add(net, quotient.shifted_left(rank_bits), Word.constant(ranks.index(rest))))
     return logits, keys
 
 

@@ -106,8 +106,10 @@ def _stepped(net: Netlist, plan: SteppedPlan, unit: int, total: Sum) -> Word:
         return looked_up(net, word, np.searchsorted(thresholds, sums, "right").tolist())
     reached = [reaches(net, bounded, threshold) for threshold in thresholds]
     # Bit k of a count changes at every 2^k-th step.
-    steps = (1 << place for place in range(len(reached).bit_length()))
-    return Word.of([net.parity(reached[step - 1 :: step]) for step in steps], 0, len(reached))
+    strides = (1 << place for place in range(len(reached).bit_length()))
+    return Word.of(
+        [net.parity(reached[stride - 1 :: stride]) for stride in strides], 0, len(reached)
+    )
 
 
 _FORMS: dict[type[LayerPlan], Callable[[Netlist, Any, int, Sum], Word]] = {
