@@ -211,7 +211,7 @@ def test_the_verilog_opens_with_the_model_its_classes_and_an_instantiation_that_
     )
 
 
-@pytest.mark.parametrize("settings", [{}, {"wired": True}, {"board": "icebreaker"}])
+@pytest.mark.parametrize("settings", [{"shared": False}, {"wired": True}])
 def test_a_convolution_is_refused_by_name(settings):
     layer = TernaryLayer([[1], [-1]], [1.0], [0.0], geometry=Convolution((1, 5, 1), (1, 2)))
     kind = "wired" if "wired" in settings else "folded"

@@ -12,7 +12,7 @@ from support.core_bench import Bench
 from support.models import random_layer, random_network, random_samples
 from tritbm.errors import InputError
 from tritbm.layers import BYTE, TernaryLayer
-from tritbm.learn.fit.steps import steps_layer
+from tritbm.learn.steps import soft_steps
 from tritbm.network import TernaryNetwork
 from tritbm_hw import Accelerator
 from tritbm_hw.boards import driver
@@ -174,7 +174,7 @@ def test_an_image_is_close_to_the_size_of_its_codes(lanes, reloadable):
 def test_the_sharpest_steps_that_fit_makes_and_a_layer_of_extra_bits_keep_their_results():
     # Neighbouring bytes at the top of the range give the largest weight and bias.
     samples = np.uint8([[253, 0], [254, 1], [255, 2]])
-    steps = steps_layer(samples, 4, BYTE, BYTE)
+    steps = soft_steps(samples, 4, BYTE, BYTE)
     precise = replace(random_layer(steps.units, 3, activation="relu"), extra_bits=6)
     network = TernaryNetwork([steps, precise])
     assert steps.scales.max() == pytest.approx(765)

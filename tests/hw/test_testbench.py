@@ -68,6 +68,7 @@ def test_it_passes_on_verilator_and_fails_there_with_no_vectors(core, tmp_path):
         (CLASSIFIER, {"lanes": 2}, (1, 2, 0), "layer 1's sums are wrong"),
         (BITS, {"taps": 4, "in_bytes": 4}, (0, 3, 3), "layer 0's sums are wrong"),
         (BITS, {"wired": True}, (0, 3, 3), "layer 0's outputs are wrong"),
+        (CLASSIFIER, {"shared": True}, (0, 6, 4), " wrong"),
         (CLASSIFIER, {"load_weights": True}, (0, 0, 0), "the weights are missing or wrong"),
     ],
 )

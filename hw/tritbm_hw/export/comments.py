@@ -14,25 +14,36 @@ _GLUE = "\0"
 
 
 def opening_comment(
-    manifest: Mapping[str, Any], settings: Mapping[str, Any], ports: Sequence[TopPort]
+    manifest: Mapping[str, Any], shape: str, settings: Mapping[str, Any], ports: Sequence[TopPort]
 ) -> str:
     lines = [""]
     wrapper = TextWrapper(
         _WIDTH, subsequent_indent=" " * _LABEL_WIDTH, break_long_words=False, break_on_hyphens=False
     )
-    for label, text in _facts(manifest, settings):
+    for label, text in [*_model(manifest, shape), *_core(manifest, settings)]:
         lines += wrapper.wrap(label.ljust(_LABEL_WIDTH) + text)
     lines += ["", *_instantiation(manifest["top"], ports)]
     return "".join(f"// {line}".rstrip().replace(_GLUE, " ") + "\n" for line in lines)
 
 
-def _facts(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    sizes = [manifest["inputs"], *(layer["units"] for layer in manifest["layers"])]
-    yield (
-        "Model",
-        f"{'-'.join(map(str, sizes))}, with arithmetic version {manifest['arithmetic_version']}",
-    )
+def _model(manifest: Mapping[str, Any], shape: str) -> Iterator[tuple[str, str]]:
+    """A reloadable core's file is the same for every model that it takes."""
+    arithmetic = f"Arithmetic version {manifest['arithmetic_version']}."
+    reloadable = (manifest["weights"] or {}).get("shape")
+    shape = (reloadable or shape).replace("×", "x").replace("→", "->")
+    if reloadable:
+        yield "Model", f"Any of this shape: {shape}. {arithmetic}"
+        yield "SHA-256", "That of the model is in its image, and with its classes in manifest.json."
+        return
+    yield "Model", f"{shape}. {arithmetic}"
     yield "SHA-256", manifest["model_sha256"]
+    for label in ("classes", "targets"):
+        if names := manifest[label]:
+            numbered = (f"{index}:{_GLUE}{_quoted(name)}" for index, name in enumerate(names))
+            yield label.title(), ", ".join(numbered)
+
+
+def _core(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     chosen = (
         f"{key}={_listed(value)}" for key, value in settings.items() if key != manifest["core"]
     )
@@ -40,10 +51,6 @@ def _facts(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> Iterator
     level = "low" if manifest["reset"] == "rst_n" else "high"
     yield "Reset", f"{manifest['reset']} is synchronous and active {level}. One cycle is enough."
     yield from _packets(manifest)
-    for label in ("classes", "targets"):
-        if names := manifest[label]:
-            numbered = (f"{index}:{_GLUE}{_quoted(name)}" for index, name in enumerate(names))
-            yield label.title(), ", ".join(numbered)
     if weights := manifest["weights"]:
         way = "through IMAGE" if manifest["bus"] else "on w_axis, as one packet"
         later = " Another model of this shape may follow at any time." * ("shape" in weights)

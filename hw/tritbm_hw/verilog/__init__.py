@@ -50,12 +50,12 @@ def check_name(name: str) -> None:
 def verilog(design: Design, name: str = DEFAULT_NAME) -> str:
     """The core as the module `name`. Its submodules' names start with `name__`, so none clashes."""
     check_name(name)
-    return component_verilog(Core(design), name)
+    return verilog_file(modules_verilog(Core(design), name))
 
 
 def component_verilog(component: wiring.Component, name: str) -> str:
     """Any component, with `s_axis.tdata` as the port `s_axis_tdata`."""
-    return verilog_file(modules_verilog(component, name))
+    return verilog_file(modules_verilog(component, name, needs_reset=False))
 
 
 def verilog_file(modules: str, comment: str = "") -> str:
@@ -63,8 +63,12 @@ def verilog_file(modules: str, comment: str = "") -> str:
     return HEADER + comment + _WAIVER + modules + _END_OF_WAIVER
 
 
-def modules_verilog(component: wiring.Component, name: str) -> str:
-    """The module `name`, and then every module below it. A `Core` keeps its probes."""
+def modules_verilog(component: wiring.Component, name: str, needs_reset: bool = True) -> str:
+    """The module `name`, and then every module below it. A `Core` keeps its probes.
+
+    If it `needs_reset`, its initial values only keep x out of simulations. They then stand in
+    `initial` blocks, which some tools ignore, and not in declarations, which Verilator warns of.
+    """
     probes: Sequence[Signal] = ()
     if isinstance(component, Core):
         probes = [signal for group in component.circuit.probes for signal in group.signals()]
@@ -72,7 +76,7 @@ def modules_verilog(component: wiring.Component, name: str) -> str:
         netlist = lower(component, name, probes)
         fold_constants(netlist)
         remove_dead_logic(netlist)
-        return "".join(map(module_text, make_scopes(netlist)))
+        return "".join(module_text(scope, needs_reset) for scope in make_scopes(netlist))
 
 
 def code_lines(text: str) -> dict[int, str]:

@@ -22,9 +22,11 @@ _INTERFACES = {
 }
 # Verilator takes quadratic time over a wide concatenation.
 _UNUSED_A_WIRE = 32
+# And Yosys over a long block.
+_VALUES_A_BLOCK = 64
 
 
-def module_text(scope: Scope) -> str:
+def module_text(scope: Scope, needs_reset: bool) -> str:
     cells: dict[str, list[Cell]] = {op: [] for op in _NOT_LOGIC}
     logic, branching = Expressions(scope), branching_cells(scope)
     for cell in scope.cells:
@@ -33,7 +35,11 @@ def module_text(scope: Scope) -> str:
         elif cell.number not in branching:
             logic.add(cell)
 
+    # Yosys reads initial values in quadratic time: minutes for a wired core, not seconds.
+    starts = {} if scope.module.path[-1] == DATAPATH else _initial_values(cells["register"])
+    declared = {} if needs_reset else starts
     body = [
+        list(_initial_blocks(scope, starts)) if needs_reset else [],
         logic.assignments,
         _indented(line for cell in cells["register"] for line in register_block(cell, logic)),
         *(
@@ -46,9 +52,9 @@ def module_text(scope: Scope) -> str:
         list(_probes(cells["probe"], logic)),
         list(_unused(scope, cells["probe"])),
     ]
-    sections = [logic.table_declarations(), _declarations(scope), *body]
+    sections = [logic.table_declarations(), _declarations(scope, declared), *body]
     text = "\n\n".join("\n".join(map(_fitted, lines)) for lines in sections if lines)
-    return f"\n{_head(scope)}\n{text}\nendmodule\n"
+    return f"\n{_head(scope, declared)}\n{text}\nendmodule\n"
 
 
 def _indented(lines: Iterable[str]) -> list[str]:
@@ -60,14 +66,14 @@ def _fitted(line: str) -> str:
     return line if "`" in line or "//" in line else wrapped(line)
 
 
-def _head(scope: Scope) -> str:
+def _head(scope: Scope, starts: Mapping[int, str]) -> str:
     lines, summary = [], scope.module.summary.replace("`", "'")
     is_top = scope.module.parent is None
     if summary and summary.isascii() and not is_top:
         lines.append(f"// {summary}")
     if scope.module.path[-1].startswith(REPLICA_PREFIX):
         lines.append('(* keep_hierarchy = "yes" *)')
-    ports = list(_top_ports(scope) if is_top else _inner_ports(scope))
+    ports = list(_top_ports(scope) if is_top else _inner_ports(scope, starts))
     listed = "\n".join(ports).removesuffix(",")
     return "\n".join([*lines, f"module {scope.name}(", listed, ");"])
 
@@ -89,37 +95,47 @@ def _ordered_ports(scope: Scope) -> list[tuple[int, Wire]]:
     return sorted(ports, key=lambda port: (port[1].order, port[1].order < 0 and port[1].name))
 
 
-def _inner_ports(scope: Scope) -> Iterator[str]:
+def _inner_ports(scope: Scope, starts: Mapping[int, str]) -> Iterator[str]:
     for number, port in _ordered_ports(scope):
         direction = "input " if number in scope.inputs else "output"
         if scope.wires[number] is port:
-            yield f"  {_declaration(scope, number, f'{direction} ')},"
+            yield f"  {_declaration(scope, number, starts, f'{direction} ')},"
         else:
             yield f"  {direction} wire {vector(port.width, port.first)}{port.name},"
 
 
-def _declarations(scope: Scope) -> list[str]:
+def _declarations(scope: Scope, starts: Mapping[int, str]) -> list[str]:
     """Registers come first."""
     lines = []
     for number, wire in scope.wires.items():
         is_port = number in scope.inputs or scope.outputs.get(number) is wire
         if not is_port and scope.netlist.cells[number].op != "input":
-            lines.append(f"  {_declaration(scope, number)};")
+            lines.append(f"  {_declaration(scope, number, starts)};")
     return sorted(lines, key=lambda line: line.startswith("  wire"))
 
 
-def _declaration(scope: Scope, number: int, direction: str = "") -> str:
+def _declaration(scope: Scope, number: int, starts: Mapping[int, str], direction: str = "") -> str:
     cell, wire = scope.netlist.cells[number], scope.wires[number]
     named = vector(wire.width, wire.first) + wire.name
     is_own = scope.netlist.modules[cell.module] is scope.module
     if is_own and cell.op == "register":
         declared = f"{attributes(cell.detail.attributes)}{direction}reg {named}"
-        # Yosys reads initial values in quadratic time: minutes for a wired core, not seconds.
-        if scope.module.path[-1] == DATAPATH:
-            return declared
-        return f"{declared} = {literal((cell.detail.init >> cell.low) % 2**wire.width, wire.width)}"
+        return f"{declared} = {starts[number]}" if number in starts else declared
     kind = "reg" if is_own and cell.op == "read" and is_procedural(cell) else "wire"
     return f"{direction}{kind} {named}"
+
+
+def _initial_values(registers: list[Cell]) -> dict[int, str]:
+    return {
+        cell.number: literal(cell.detail.init % 2**cell.high >> cell.low, cell.high - cell.low)
+        for cell in registers
+    }
+
+
+def _initial_blocks(scope: Scope, starts: Mapping[int, str]) -> Iterator[str]:
+    values = [f"    {scope.wires[number].name} = {value};" for number, value in starts.items()]
+    for first in range(0, len(values), _VALUES_A_BLOCK):
+        yield from ("  initial begin", *values[first : first + _VALUES_A_BLOCK], "  end")
 
 
 def _instance(head: str, connections: Mapping[str, str]) -> list[str]:

@@ -49,8 +49,8 @@ def exported(cli):
 def test_the_stages_have_no_initial_values_for_yosys_to_read_slowly(exported, tmp_path):
     text = (tmp_path / "rtl" / "tritbm_core.v").read_text()
     assert re.search(r"reg l0_u\d+_n\d+_d1;", text)
-    assert not re.search(r"reg \w+_d\d+ =", text)
-    assert re.search(r"reg .*claimed = ", text)
+    assert not re.search(r"_d\d+ = ", text)
+    assert re.search(r"\n    claimed = ", text)
 
 
 def test_the_export_passes_with_both_sides_of_every_threshold_and_fails_with_a_wrong_table(
