@@ -1,0 +1,1 @@
+"""Streaming: a front end that takes raw readings, encodes them, and keeps a core's window."""
