@@ -15,7 +15,7 @@ def check_work_folder(folder: Path) -> None:
     """Refuses a `work/` that is someone else's."""
     work = folder / WORK
     check_writable(work, folder=True)
-    guard_outputs([work], is_ours=lambda _: (work / _LISTING).is_file() or not any(work.iterdir()))
+    guard_outputs(work.glob("*"), is_ours=lambda _: (work / _LISTING).is_file())
 
 
 def keep_work(scratch: Path, folder: Path) -> None:

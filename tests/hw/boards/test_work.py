@@ -36,7 +36,7 @@ def test_someone_elses_work_folder_is_refused_before_synthesis(cli, tmp_path, mo
     random_network(4, 2).save("model.tritbm")
     (tmp_path / "out" / "work").mkdir(parents=True)
     (tmp_path / "out" / "work" / "routed.sdf").write_text("mine")
-    assert "work was not written by an earlier run" in cli(*BUILD).refusal()
+    assert "routed.sdf was not written by an earlier run" in cli(*BUILD).refusal()
     clear_work(tmp_path / "out")
     assert (tmp_path / "out" / "work" / "routed.sdf").read_text() == "mine"
 
