@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tritbm.encoding.extent import Extent
-from tritbm.encoding.ranges import TOP_BYTE, Scaling, ValueRange
+from tritbm.encoding.ranges import CACHED_VALUES, TOP_BYTE, Scaling, ValueRange
 from tritbm.errors import InputError
 from tritbm.samples import Bytes, Floats, row_chunks
 
@@ -21,7 +21,6 @@ FORMULA = (
 
 # Where the ends are reserved, this many bytes on each side show how far outside a reading is.
 _HEADROOM = 15
-_CACHED_VALUES = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -141,6 +140,10 @@ class Curves:
         straight = all(curve.is_straight for curve in self.curves)
         return Scaling(tuple(starts[:, 0]), tuple(gains[:, 0])) if straight else None
 
+    @cached_property
+    def _lines(self) -> Scaling | None:
+        return self.as_scaling()
+
     def take(self, columns: Sequence[int]) -> "Curves":
         return Curves(tuple(self.curves[column] for column in columns))
 
@@ -149,11 +152,13 @@ class Curves:
 
     def to_bytes(self, rows: NDArray[Any]) -> Bytes:
         """Finite numbers (N, C) to uint8."""
+        if self._lines:
+            return self._lines.to_bytes(rows)
         starts, bases, gains = self.pieces
         first, last = starts[:, 0], np.where(starts < np.inf, starts, -np.inf).max(axis=1)
         before_first = starts.shape[1] * np.arange(len(self)) - 1
         result = np.empty(rows.shape, np.uint8)
-        for part in row_chunks(len(rows), len(self), _CACHED_VALUES):
+        for part in row_chunks(len(rows), len(self), CACHED_VALUES):
             values = rows[part].astype(np.float64)
             begun = self._pieces_begun(values)
             piece = before_first + np.maximum(begun, 1)

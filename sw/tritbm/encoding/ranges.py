@@ -14,6 +14,7 @@ from tritbm.layers import BYTE
 from tritbm.samples import Bytes, Floats, row_chunks
 
 TOP_BYTE = BYTE.top
+CACHED_VALUES = 1 << 15
 
 # Data that someone scaled in float32 can overshoot its range by a rounding error.
 SLACK = 1e-6
@@ -151,7 +152,7 @@ class Scaling:
 def _quantise(rows: NDArray[Any], offset: float | Floats, gain: float | Floats) -> Bytes:
     result = np.empty(rows.shape, np.uint8)
     with np.errstate(over="ignore"):
-        for part in row_chunks(*rows.shape):
+        for part in row_chunks(*rows.shape, CACHED_VALUES):
             values = rows[part].astype(np.float64)
             values -= offset
             values *= gain

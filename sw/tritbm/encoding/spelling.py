@@ -34,6 +34,7 @@ def as_text(cell: object, mark: str | None) -> str:
     return text.replace(".", ",") if mark == "," and isinstance(cell, float) else text
 
 
+@lru_cache(1 << 12)
 def tidy(text: str) -> str:
     """Removes differences that nobody can see: kinds of space, and the spelling of accents."""
     return unicodedata.normalize("NFC", " ".join(text.split()))

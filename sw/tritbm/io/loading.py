@@ -29,8 +29,8 @@ def load(
 
     Parameters
     ----------
-    path : a `.tritbm`, ONNX, QONNX, Keras, PyTorch, safetensors, .mat or .npz file, or a folder
-        of .npy files. The other parameters are for what such a file does not say.
+    path : a `.tritbm`, TFLite, ONNX, QONNX, Keras, PyTorch, safetensors, .mat or .npz file, or a
+        folder of .npy files. The other parameters are for what such a file does not say.
     weights, biases : the names of each layer's matrix and hidden biases, from the bottom up.
         `biases` may also be "none", or their place in each matrix: "first-row", "last-row",
         "first-column" or "last-column".

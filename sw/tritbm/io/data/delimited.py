@@ -38,11 +38,11 @@ class TextCells(Cells):
 
     def plain(self, column: int) -> NDArray[Any] | None:
         if column not in self._plain:
-            self._plain[column] = _as_numbers(self.values.column(column), self.mark)
+            self._plain[column] = _as_numbers(self.values.column(column).chunk(0), self.mark)
         return None if (found := self._plain[column]) is None else found[: len(self)]
 
     def distinct(self, column: int) -> tuple[NDArray[Any], list[str]]:
-        cells = pc.utf8_trim_whitespace(self.values.column(column).combine_chunks())
+        cells = pc.utf8_trim_whitespace(self.values.column(column).chunk(0))
         coded = cells.dictionary_encode()
         return _view(coded.indices), coded.dictionary.to_pylist()
 
@@ -55,18 +55,18 @@ def _view(array: pa.Array) -> NDArray[Any]:
     return np.from_dlpack(array)
 
 
-def _as_numbers(cells: pa.ChunkedArray, mark: str | None) -> NDArray[Any] | None:
-    if mark in (",", "?") and pc.any(pc.match_substring(cells, ".")).as_py():
-        return None
-    cells = pc.replace_substring(cells, ",", ".") if mark == "," else cells
-    for prepare in (
-        pa.ChunkedArray.combine_chunks,
-        lambda a: pc.utf8_trim_whitespace(a).combine_chunks(),
-    ):
+def _as_numbers(cells: pa.Array, mark: str | None) -> NDArray[Any] | None:
+    if mark in (",", "?"):
+        valid, offsets, characters = cells.buffers()
+        if b"." in (text := characters.to_pybytes()):
+            return None
+        characters = pa.py_buffer(text.replace(b",", b".") if mark == "," else text)
+        cells = pa.Array.from_buffers(cells.type, len(cells), [valid, offsets, characters])
+    for trim in (False, True):
+        cells = pc.utf8_trim_whitespace(cells) if trim else cells
         with suppress(pa.ArrowInvalid):
-            # A cast that fails goes on to the end, and slowly.
-            prepare(cells[:4]).cast(pa.float64())
-            return _view(prepare(cells).cast(pa.float64()))
+            cells[:4].cast(pa.float64())  # A cast that fails goes on to the end, and slowly.
+            return _view(cells.cast(pa.float64()))
     return None
 
 
@@ -137,7 +137,8 @@ def _plain_rows(piece: str, delimiter: str, layout: Layout) -> pa.Table | None:
         )
     except pa.ArrowInvalid:
         return None
-    if len(table) != piece.count("\n") + (piece[-1] != "\n"):
+    lines = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) + (piece[-1] != "\n")
+    if len(table) != lines:
         return None
     if any(pc.max(pc.binary_length(spare)).as_py() for spare in table.columns[layout.width :]):
         return None
@@ -146,5 +147,5 @@ def _plain_rows(piece: str, delimiter: str, layout: Layout) -> pa.Table | None:
         odd = ["", *(row[at] for row in layout.repeated if row[at:])]
         pattern = "|".join(rf"\Q{text}\E".replace(" ", r"\E\s+\Q") for text in odd)
         if not pc.any(pc.match_substring_regex(column, rf"^\s*({pattern})\s*$")).as_py():
-            return table.select(range(layout.width))
+            return table.select(range(layout.width)).combine_chunks()
     return None

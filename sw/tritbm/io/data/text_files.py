@@ -99,7 +99,7 @@ def regular(text: str, delimiter: str) -> str:
     if delimiter == " ":  # Any run of blanks is one, and a comment's `#` is no cell.
         text = "".join(" ".join(line.split()) + "\n" for line in io.StringIO(text))
         return re.sub("(?m)^# ", "#\xa0", text)
-    if '" ' in text:
+    if '"' in text and '" ' in text:  # One character is found far sooner than two.
         return re.sub(rf'(?m)(?<=[^"])" +(?={re.escape(delimiter)}|$)', '"', text)
     return text
 
