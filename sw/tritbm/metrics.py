@@ -190,11 +190,10 @@ class Tally:
         self.pairs = Counter[tuple[Any, Any]]()
         self.parts: list[tuple[int, Any, RegressionMetrics]] = []
 
-    def add(self, predicted: NDArray[Any], labels: NDArray[Any]) -> None:
+    def add(self, predicted: NDArray[Any], labels: Any) -> None:
         if self.classes is not None:
-            labels = (
-                np.where(labels != labels, None, labels) if labels.dtype.kind == "f" else labels
-            )
+            # No NaN equals another, so each would be counted apart.
+            labels = np.ma.masked_where(labels != labels, labels)
             self.pairs.update(zip(predicted.tolist(), labels.ravel().tolist(), strict=True))
         elif count := int((rows := comparable(labels)).sum()):
             metrics = regression_metrics(predicted, labels, self.targets)

@@ -23,11 +23,3 @@ __all__ = [
     "ValueRange",
     "Window",
 ]
-
-
-def fit_inputs(X, out_of_range="error", *, reserve_ends=False, **cutting):  # type: ignore
-    """Goes once the estimators call `read_readings`."""
-    from tritbm.encoding.ranges import UNIT_RANGE
-
-    data = Readings.of(X, **cutting).encode(keep=[UNIT_RANGE], reserve_ends=reserve_ends)
-    return data.input_format, data.samples

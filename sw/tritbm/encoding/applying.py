@@ -94,7 +94,7 @@ def to_samples(known: ByteRule, data: Any, inputs: int, out_of_range: OutOfRange
         values = as_rows(data, width if data.shape[1:] == (width,) else inputs)
         values = unambiguous(known, channels_last(known, values))
     samples, clipped = apply(known, values, resize_from, out_of_range)
-    if clipped[0]:
+    if clipped[0] and out_of_range != "clip":
         warnings.warn(say_clipped(clipped, known, "the data"), ClippingWarning, stacklevel=4)
     return known.window.cut(samples) if known.window and values.shape[1] == width else samples
 
@@ -104,7 +104,7 @@ def _from_table(known: ByteRule, data: Any) -> NDArray[Any]:
     table = as_frame(data, one_sample=not known.window)
     if not is_frame(table):
         return np.asarray(data.toarray() if hasattr(data, "toarray") else data)
-    cells, positions = FrameCells(table), range(table.shape[1])
+    cells, positions = FrameCells(table), list(range(table.shape[1]))
     if known.columns:
         names = [column.name for column in known.columns]
         positions = find_columns(names, cells.names or (), cells.source)

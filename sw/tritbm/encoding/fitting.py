@@ -68,13 +68,12 @@ def fit_curves(
     rows: NDArray[Any],
     flags: Collection[int] = (),
     image_size: ImageSize | None = None,
-    bend: bool = True,
     is_signal: bool = False,
 ) -> Curves:
     """A scaling that withstands glitches and skew. The columns in `flags` hold only 0 and 1."""
     channels = rows.shape[1] if flags else _channels(rows, image_size)
     # Brightness keeps its meaning only along a straight line.
-    bend = bend and (channels > 1 or rows.shape[1] == 1)
+    bend = channels > 1 or rows.shape[1] == 1
     many = is_signal or rows.shape[1] >= _MANY_COLUMNS
     worth = (_AMONG_MANY if many else _AMONG_FEW) if bend else None
     columns = enumerate(_ordered_columns(rows.reshape(-1, channels)))

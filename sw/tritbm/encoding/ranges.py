@@ -152,7 +152,7 @@ class Scaling:
 def _quantise(rows: NDArray[Any], offset: float | Floats, gain: float | Floats) -> Bytes:
     result = np.empty(rows.shape, np.uint8)
     with np.errstate(over="ignore"):
-        for part in row_chunks(*rows.shape, CACHED_VALUES):
+        for part in row_chunks(len(rows), rows.shape[1], CACHED_VALUES):
             values = rows[part].astype(np.float64)
             values -= offset
             values *= gain

@@ -21,7 +21,6 @@ from tritbm.encoding.format import InputFormat
 from tritbm.encoding.image_size import ImageSize
 from tritbm.encoding.ranges import BYTE_RANGE, UNIT_RANGE, Spread, ValueRange, usual_range
 from tritbm.encoding.windows import Window
-from tritbm.errors import InputError
 from tritbm.notices import Notify, say_nothing
 
 
@@ -50,16 +49,6 @@ class Readings:
     scale: bool = False
     resize_from: ImageSize | None = None
 
-    @staticmethod
-    def of(X, y=None, weights=None, window=None, stride=None, fill=False, contrast=None):  # type: ignore
-        """Goes once its callers use `read_readings`."""
-        from tritbm.io.data.reading import DataOptions, read_readings
-
-        options = DataOptions(
-            window=window, stride=stride, fill=fill, contrast=contrast, all_inputs=True
-        )
-        return read_readings(X, options, labels=y, weights=weights)
-
     @property
     def window(self) -> Window | None:
         return self.recording.input_format.window
@@ -70,10 +59,9 @@ class Readings:
     @cached_property
     def last_rows(self) -> NDArray[Any]:
         """Each sample's last row, as an index into the recording."""
-        window, starts = self.window or Window(1), np.cumsum([0, *self.lengths])
-        return np.concatenate(
-            [at + window.ends(n) for at, n in zip(starts, self.lengths, strict=False)]
-        )
+        window, starts = self.window or Window(1), np.cumsum([0, *self.lengths[:-1]])
+        recordings = zip(starts, self.lengths, strict=True)
+        return np.concatenate([start + window.ends(rows) for start, rows in recordings])
 
     @cached_property
     def _cut(self) -> Dataset:
@@ -102,14 +90,12 @@ class Readings:
         *,
         keep: Sequence[ValueRange] = (),
         reserve_ends: bool = False,
-        bend: bool = True,
         notify: Notify = say_nothing,
     ) -> Dataset:
         """All the samples, under an encoding that is fitted to those with the indices `training`.
 
         Bytes and pixels stay as they are, and so does data that lies in a range to `keep`. Anything
-        else gets a scaling, which may `bend` for a skewed column, and may `reserve_ends` for a
-        detector's far-out readings.
+        else gets a scaling, which may `reserve_ends` for a detector's far-out readings.
         """
         keep = () if self.scale else keep
         # An RBM's rules can name a small whole number only if it has a unit of its own.
@@ -125,7 +111,7 @@ class Readings:
             by_type = not self.value_range and is_bytes == (own == BYTE_RANGE)
             found = replace(layout, raw=False, value_range=own, by_type=by_type)
         else:
-            curves = fit_curves(seen, layout.word_units, layout.image_size, bend, bool(self.window))
+            curves = fit_curves(seen, layout.word_units, layout.image_size, bool(self.window))
             found = replace(layout, raw=False, scaling=curves)
             found = found.reserving_ends() if reserve_ends else found
         # A scaling keeps typical values even if none is needed yet, for a later file's gaps.
@@ -136,10 +122,8 @@ class Readings:
         if clipped[0]:
             notify(say_clipped(clipped, found, self.source))
         samples = self.window.at(samples, self.last_rows) if self.window else samples
-        counts: dict[str, Any] = {"total": len(self), "clipped": clipped[0]}
-        return replace(
-            self._cut, samples=np.ascontiguousarray(samples), input_format=found, **counts
-        )
+        data = replace(self._cut, samples=np.ascontiguousarray(samples), input_format=found)
+        return replace(data, total=len(self), clipped=clipped[0])
 
     def _with_codes(self, categories: bool) -> tuple[InputFormat, NDArray[Any]]:
         layout, values = self.recording.input_format, self.recording.samples
@@ -166,19 +150,3 @@ def _own_range(
             return None
     may_hide_flags = own == BYTE_RANGE and not (layout.has_words or layout.image_size)
     return None if may_hide_flags and has_flags_among_counts(values) else own
-
-
-def one_each(values: NDArray[Any], name: str, rows: int) -> NDArray[Any]:
-    if values.shape[:1] != (rows,):
-        raise InputError(
-            f"the {name} have shape {values.shape}, but the data has {rows:,} rows. "
-            "Give one for each row, in the same order."
-        )
-    return values
-
-
-def as_weights(values: NDArray[Any], source: str) -> NDArray[np.float64]:
-    usable = values.dtype.kind in "buif" and values.ndim == 1
-    if not (usable and np.isfinite(values).all() and (values >= 0).all()):
-        raise InputError(f"{source} must hold one number of 0 or more for each row, as its weight.")
-    return values.astype(np.float64)

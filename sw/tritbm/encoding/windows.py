@@ -67,7 +67,8 @@ class Window:
 
     def last_of(self, by_row: Any) -> NDArray[Any]:
         """From an entry for each row, that of each sample."""
-        return np.asanyarray(by_row)[self.length - 1 :: self.stride]
+        values: NDArray[Any] = np.asanyarray(by_row)
+        return values[self.length - 1 :: self.stride]
 
     def covered(self, ends: NDArray[Any], rows: int) -> NDArray[np.bool_]:
         """Which of the rows lie in any of the samples with these last rows."""

@@ -100,6 +100,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, form):
         ("1,0,1\n0,1\n1,1,0\n", "row 2 has 2 cells"),
         ("1,0\n0,1,1\n1,1,0\n", "row 1 has 2 cells"),
         ("1,0,1\n0,1,1,1\n1,1,0\n", "row 2 has 4 cells"),
+        ("a,b\n1O,red\n2,red\n3,blue\n4,red\n", "row 2, column 1 ('a') holds '1O'"),
         ("My,title\na,b\n1,0\n0,1\n", "`skip_rows=0` or `skip_rows=1`"),
         ("温度,湿度、\n1,0\n0,1\n".encode("shift_jis"), "save it as UTF-8"),
         ("a,b\n" + "".join(f"{n}% wet,1\n" for n in range(15)) * 2, "a unit in each cell"),

@@ -31,7 +31,7 @@ class TextCells(Cells):
 
     noun = "row"
 
-    def __init__(self, table: pa.Table, rows: Sequence[int], layout: Layout, mark: str | None):
+    def __init__(self, table: pa.Table, rows: Any, layout: Layout, mark: str | None):
         super().__init__(table, layout.source)
         self.rows, self.names, self.mark = np.add(rows, 1), layout.names, mark
         self._plain: dict[int, NDArray[Any] | None] = {}

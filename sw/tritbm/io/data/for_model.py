@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.encoding import Dataset, ImageSize, InputFormat, Scaling, ValueRange, Window, questions
+from tritbm.encoding import Dataset, ImageSize, InputFormat, Scaling, ValueRange, questions
 from tritbm.encoding.applying import apply, channels_last, say_clipped, unambiguous
 from tritbm.encoding.byte_rule import USUAL_RANGES
 from tritbm.encoding.dataset import cut_stream
@@ -18,38 +18,11 @@ from tritbm.encoding.fitting import typical_values
 from tritbm.encoding.ranges import BYTE_RANGE, UNIT_RANGE
 from tritbm.encoding.spelling import listed
 from tritbm.errors import InputError, parameter
-from tritbm.io.data.options import DataOptions
 from tritbm.io.data.rows import Rows
 from tritbm.io.data.sources import ArraySource
 
 _BYTES = (0, 255)
 _MOST_FILLED_FROM = 1 << 24
-
-
-def with_window(kept: InputFormat, inputs: int, options: DataOptions) -> InputFormat:
-    """A model keeps its window's length, but can take any stride. Other people's keep neither."""
-    if options.scale or options.categorical or options.contrast not in (None, kept.contrast):
-        raise InputError(
-            "a model reads data as it was trained to. Set its scaling, its categories and "
-            f"{parameter('contrast')} when training."
-        )
-    if kept.window is None:
-        window = Window.of(options.window, options.stride)
-        is_fitted = kept.columns or kept.scaling or kept.image_size or kept.typical
-        if window and (kept.shape[0] != window.length if kept.shape else is_fitted):
-            raise InputError(f"the model takes no such windows. Leave out {parameter('window')}.")
-        if window and inputs % window.length:
-            raise InputError(
-                f"the model takes {inputs:,} values, which do not make {window.length:,} rows. "
-                f"Give the {parameter('window')} that it was trained with."
-            )
-        return replace(kept, window=window)
-    if options.window not in (None, kept.window.length):
-        raise InputError(
-            f"the model takes windows of {kept.window.length:,} rows. "
-            f"Leave out {parameter('window')}."
-        )
-    return replace(kept, window=Window(kept.window.length, options.stride or kept.window.stride))
 
 
 def as_samples(rows: Rows, inputs: int) -> Iterator[Dataset]:
@@ -108,20 +81,16 @@ def _with_shape(rows: Rows, inputs: int) -> tuple[InputFormat, ImageSize | None]
 
 def _check_width(rows: Rows, inputs: int) -> None:
     kept, source, width = rows.known, rows.source, len(rows.roles.inputs)
-    if (own := source.image_size) and kept.image_size and own != kept.image_size:
-        raise InputError(
-            f"{source.name} has images of {own} ({width:,} values), but the model takes "
-            f"{kept.image_size} ({inputs:,}). {_size_hint(kept, inputs)}"
-        )
     expected = len(kept.columns) if kept.columns and source.is_table else inputs // kept.rows
     if width in (expected, len(kept.columns or ())) or (kept.window and width == inputs):
         return
+    turned = math.prod(source.array.shape[:-1]) if isinstance(source, ArraySource) else 0
     if width == expected + 1:
         way_out = f"If one is a label, name it with {parameter('label_column')}: "
         way_out += "a name, `first` or `last`."
-    elif isinstance(source, ArraySource) and math.prod(source.array.shape[:-1]) == expected:
+    elif turned == expected and source.count > 1:
         way_out = f"If the samples lie along its last axis, add {parameter('samples_last', True)}."
-    elif own or (math.isqrt(width) ** 2 == width > 9 and not (kept.has_words or kept.window)):
+    elif source.image_size or (math.isqrt(width) ** 2 == width > 9 and not kept.columns):
         way_out = _size_hint(kept, inputs)
     elif source.is_table and source.width >= expected:
         taken = listed(map(source.first.name, rows.roles.inputs))

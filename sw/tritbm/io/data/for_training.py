@@ -22,6 +22,9 @@ from tritbm.io.data.rows import Block, Rows, joined
 
 def as_readings(rows: Rows) -> Readings:
     source, roles, options = rows.source, rows.roles, rows.options
+    if options.as_is:
+        flag = parameter("as_is", True)
+        raise InputError(f"{flag} is for a network that was trained elsewhere. Leave it out.")
     size = ImageSize(*options.size) if options.size else None
     resize_from = size and source.size_to_resize(len(roles.inputs), size)
     size = size or source.image_size
@@ -73,7 +76,7 @@ def _find_columns(rows: Rows) -> tuple[Iterable[Block], tuple[Column, ...]]:
     roles, blocks = rows.roles, rows.blocks()
     if not (rows.source.is_table or roles.categorical):
         return blocks, ()
-    first, held, columns = rows.source.first, [], []
+    first, held, columns = rows.source.first, list[Block](), []
     for index, at in enumerate(roles.inputs):
         if at not in roles.categorical and first.kind(at) == "number":
             columns.append(Column(first.name(at)))

@@ -18,7 +18,7 @@ from tritbm.io.data.text_files import Row
 
 HEAD_ROWS = 400
 _MANY_COLUMNS = 8
-_FAILED = re.compile("(?i)err|fail|fault|over|invalid")
+_DAMAGED = re.compile(r"(?i)err|fail|fault|over|invalid|unknown|[-+<>~]?\d(?!/)")
 _COMMENT = re.compile(r"#[^,]*\s|#+[a-zA-Z]*,*$")  # Not `#1042` or `#N/A`, which are cells.
 
 
@@ -98,7 +98,8 @@ class Layout:
         return set(self._fits(row)) == {False}
 
     def _are_units(self, row: Row) -> bool:
-        return self._has_no_sample(row) and not any(map(_FAILED.match, row))
+        is_damaged = any(map(_DAMAGED.match, row[: self.width]))
+        return (self._has_no_sample(row) and not is_damaged) or set(row) <= {"", "-"}
 
     def _top(self, rows: dict[int, Row], skipped: bool) -> int:
         """The header, or else the first sample, however damaged."""
@@ -137,7 +138,7 @@ class Layout:
         if _is_comment(row) and width != self.width:
             return ()
         units, names = 2 * sum(map(is_unit, row)) > width, row[row[0] == "" : width]
-        odd = "" in names or len(set(names)) < len(names)
+        odd = "" in names or len(set(names)) < len(names) or any(map(_DAMAGED.match, names))
         return _is_comment(row), not self.width <= width <= self.length, units, odd
 
     def _is_header(self, first: Row, body: list[Row]) -> bool | None:

@@ -13,7 +13,7 @@ from tritbm import limits
 from tritbm.encoding.cells import Cells
 from tritbm.encoding.ranges import is_whole
 from tritbm.encoding.spelling import as_word, kind_of, readings, usual_spellings
-from tritbm.errors import InputError, parameter
+from tritbm.errors import InputError
 from tritbm.io.atomic import PathName
 from tritbm.io.containers.formats import (
     TABLE_FORMATS,
@@ -33,7 +33,6 @@ from tritbm.unlabelled import (
     Mark,
     are_exact,
     as_labels,
-    has_label,
     is_mark,
     is_usual_mark,
 )
@@ -135,25 +134,21 @@ def from_words(words: Any, source: str, unlabelled: Mark = None) -> Labels:
     if isinstance(words, np.ndarray) and words.dtype.kind != "O":
         return _narrowed(as_labels(words, unlabelled))
     counts = Counter(words := list(words))
-    spelt = {
-        key: key if isinstance(key, str) else as_word(str(key).replace("nan", "")) for key in counts
-    }
+    amounts = {key for key in counts if not isinstance(key, str)}
+    spelt = {a: as_word(str(a).replace("nan", "")) if a in amounts else a for a in counts}
     gaps = _gaps(set(spelt.values()), unlabelled)
-    usual = usual_spellings(
-        Counter({spelt[a]: n for a, n in counts.items() if spelt[a] not in gaps})
-    )
+    usual = usual_spellings(Counter({b: counts[a] for a, b in spelt.items() if b not in gaps}))
     values: dict[str, Any] = {word: int(word) for word in usual if _WHOLE.fullmatch(word)}
-    dtype: Any = np.float64 if gaps else np.int64
-    if len(values) < len(usual) and all("." in readings(word) for word in usual):
-        values, dtype = {word: readings(word)["."] for word in usual}, np.float64
-    elif len(set(values.values())) < len(usual) or (
-        gaps and not are_exact(np.array([*values.values()]))
-    ):
+    numbers = np.array(list(set(values.values())))
+    dtype: Any = np.float64 if gaps or amounts else np.int64
+    if amounts and all("." in readings(word) for word in usual):
+        values = {word: readings(word)["."] for word in usual}
+    elif len(numbers) < len(usual) or (gaps and not are_exact(numbers)):
         values, dtype = usual | dict.fromkeys(gaps, ""), f"U{max(map(len, usual))}"
         limits.check_loaded_size(len(words) * np.dtype(dtype).itemsize, source)
-    labels = np.array([values.get(spelt[key], np.nan) for key in counts], dtype)
-    index = {key: at for at, key in enumerate(counts)}
-    return np.asarray(labels[np.fromiter(map(index.__getitem__, words), np.intp, len(words))])
+    labels = np.array([values.get(word, np.nan) for word in spelt.values()], dtype)
+    places = {key: at for at, key in enumerate(spelt)}
+    return np.asarray(labels[np.fromiter(map(places.__getitem__, words), np.intp, len(words))])
 
 
 def _gaps(words: set[str], unlabelled: Mark) -> set[str]:
@@ -176,28 +171,6 @@ def label_cells(cells: Cells, position: int, unlabelled: Mark) -> NDArray[Any]:
     if numeric and not all(_WHOLE.fullmatch(a) or kind_of(a) == "missing" for a in distinct):
         return cells.parsed(position, gaps)
     return words
-
-
-def copied_column(cells: Cells, labels: Any, unlabelled: Mark) -> str | None:
-    """The column of a DataFrame that `labels` are. Among the inputs, it would give them away."""
-    if np.ndim(labels) != 1 or len(labels) < len(cells):
-        return None
-    values = as_labels(labels, unlabelled)[: len(cells)]
-    # Those of a column may have been blanked out in a copy.
-    places, name = np.flatnonzero(has_label(values)), getattr(labels, "name", None)
-    for heading, column in cells.values.items() if len(places) else ():
-        own = (column.iloc[at].to_numpy(object, na_value=None) for at in (places[:9], places))
-        if name in (None, heading) and all(
-            np.array_equal(a, values[places[: len(a)]]) for a in own
-        ):
-            if name is not None:
-                return str(name)
-            raise InputError(
-                f"the labels equal the column {heading!r}. If they are that column, use "
-                f"{parameter('label_column', heading)}. If it is a true input, pass the labels as "
-                "a Series of another name."
-            )
-    return None
 
 
 def _from_table(path: Path, column: str | None, count: int | None, unlabelled: Mark) -> Labels:

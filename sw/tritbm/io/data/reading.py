@@ -5,12 +5,12 @@ recordings ─▶ roles ─▶ rows ─▶ an encoding, chosen or known ─▶ b
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
-from tritbm.encoding import Dataset, InputFormat, Readings, Window
+from tritbm.encoding import Dataset, Readings
 from tritbm.encoding.ranges import BYTE_RANGE, UNIT_RANGE
-from tritbm.errors import InputError, parameter
-from tritbm.io.data.for_model import as_samples, with_window
+from tritbm.io.data.for_model import as_samples
 from tritbm.io.data.for_training import as_readings
 from tritbm.io.data.options import DataOptions
 from tritbm.io.data.rows import Rows, joined
@@ -48,15 +48,13 @@ def read_data(
     >>> tritbm.read_data("volts.npy").samples.tolist()
     [[0, 0], [255, 255], [51, 255]]
     """
-    given = {"labels": labels, "weights": weights, "groups": groups}
-    rows = _open(path, network, options or DataOptions(), report, given)
+    options = options or DataOptions()
+    rows = Rows(path, network, options, report, labels=labels, weights=weights, groups=groups)
     if network is None:
         data = as_readings(rows).encode(keep=[UNIT_RANGE, BYTE_RANGE], notify=report)
-        found = replace(
-            data.input_format, by_type=data.input_format.by_type and rows.source.in_memory
-        )
-        report(f"{rows.name}: {found.summary()}.")
-        return replace(data, input_format=found)
+        report(f"{rows.name}: {data.input_format.summary()}.")
+        by_type = data.input_format.by_type and rows.source.in_memory
+        return replace(data, input_format=replace(data.input_format, by_type=by_type))
     rows.check_size(network.inputs)
     data = rows.with_labels(joined(as_samples(rows, network.inputs), rows.name))
     return replace(rows.with_groups(data)[0].with_places(), total=len(data.samples))
@@ -85,11 +83,9 @@ def stream_data(
     if network is None:
         data = read_data(path, None, options, report)
         starts = range(0, len(data.samples), step := block_rows(data.inputs))
-        return (
-            replace(data.take(slice(at, at + step)), clipped=data.clipped * (not at))
-            for at in starts
-        )
-    rows = _open(path, network, options or DataOptions(), report, {})
+        parts = (data.take(slice(at, at + step)) for at in starts)
+        return chain([next(parts)], (replace(part, clipped=0) for part in parts))
+    rows = Rows(path, network, options or DataOptions(), report)
     return map(rows.with_labels, as_samples(rows, network.inputs))
 
 
@@ -116,19 +112,6 @@ def read_readings(
     >>> data.samples.ravel().tolist(), data.clipped
     ([0, 255, 128, 255], 1)
     """
-    given = {"labels": labels, "weights": weights, "groups": groups}
     options = replace(options or DataOptions(), wants_labels=True)
-    return as_readings(_open(data, None, options, report, given))
-
-
-def _open(
-    data: Any, model: Network | Dataset | None, options: DataOptions, report: Notify, given: Any
-) -> Rows:
-    if model is not None:
-        known = with_window(model.input_format, model.inputs, options)
-    elif options.as_is:
-        flag = parameter("as_is", True)
-        raise InputError(f"{flag} is for a network that was trained elsewhere. Leave it out.")
-    else:
-        known = InputFormat(window=Window.of(options.window, options.stride))
-    return Rows(data, model, known, options, report, given)
+    rows = Rows(data, None, options, report, labels=labels, weights=weights, groups=groups)
+    return as_readings(rows)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,9 +66,8 @@ class Recordings:
         if is_frame(frame := as_frame(data)):
             from tritbm.io.data.tables import frame_table
 
-            table = frame_table(
-                lambda: iter([frame]), name or "the DataFrame", self.options.decimal
-            )
+            frames = partial(iter, [frame])
+            table = frame_table(frames, name or "the DataFrame", self.options.decimal)
             table.total, table.in_memory, types = len(frame), True, set(frame.dtypes)
             if len(types) == 1 and isinstance(kind := types.pop(), np.dtype) and kind.kind in "uf":
                 table.dtype = kind
@@ -92,14 +92,10 @@ class Recordings:
             file for path in named for file in (self._listed(path) if path.is_dir() else [path])
         ]
         if named[1:] or named[0].is_dir():
-            folders = (
-                os.path.normpath(Path.cwd() / (a if a.is_dir() else a.parent)) for a in named
-            )
-            self.paths, self.root = files, Path(os.path.commonpath(list(folders)))
+            folders = [os.path.normpath(a.absolute() / ("" if a.is_dir() else "..")) for a in named]
+            self.paths, self.root = files, Path(os.path.commonpath(folders))
         if all(map(is_image, files)):
-            from tritbm.io.data.images import (
-                ImageSource,
-            )  # Each reader's library is slow to import.
+            from tritbm.io.data.images import ImageSource  # Pillow and Arrow are slow to import.
 
             identify(files[0])
             self.paths, shape = files, self.known.shape or ()
@@ -134,16 +130,14 @@ class Recordings:
             if key is not None and kind is not Format.WORKBOOK:
                 raise InputError(f"{path} is {kind.value}, with no arrays in it. Leave out :{key}.")
             options = replace(self.options, sheet=key or self.options.sheet)
-            return open_table(
-                path, kind, options, [a for a in names if not a.isdigit()], self.report
-            )
+            known = [name for name in names if not name.isdigit()]
+            return open_table(path, kind, options, known, self.report)
         arrays = open_arrays(path, kind)
         array = choose_data(arrays, key, path)
         if key is None and len(arrays) > 1:
             self.report(f"Took the samples from {array.name}.")
-        return self._array(
-            array, {name: other for name, other in arrays.items() if other is not array}
-        )
+        siblings = {name: other for name, other in arrays.items() if other is not array}
+        return self._array(array, siblings)
 
     def _below(self, path: Path) -> Path:
         return Path(os.path.relpath(path, self.root if self.root.is_absolute() else path.parent))

@@ -174,7 +174,7 @@ def _named_roles(source: Source, options: DataOptions, known: InputFormat) -> di
             elif key and key.casefold() in names and not key.isdigit():
                 of[role] = position_of(key, source)
     own = [column.name for column in known.columns or () if is_label_name(column.name)]
-    if options.labels and source.names and own:
+    if options.labels and source.names and own and not known.label_column:
         of.setdefault("label", position_of(own[0], source))
     return of
 

@@ -33,9 +33,8 @@ def open_table(
         if kind in (Format.PARQUET, Format.JSON_LINES):
             frames = partial(_parquet if kind is Format.PARQUET else _json_lines, path)
             return frame_table(frames, str(path), options.decimal)
-        table, layout = (_open_sheet if kind is Format.WORKBOOK else open_text)(
-            path, options, known
-        )
+        opener = _open_sheet if kind is Format.WORKBOOK else open_text
+        table, layout = opener(path, options, known)
     if layout.skipped:
         report(f"{path}: skipped {', and '.join(layout.skipped)}.")
     return table
@@ -47,20 +46,14 @@ def frame_table(frames: Callable[[], Iterator[Any]], name: str, mark: str | None
     def blocks() -> Iterator[Cells]:
         start = 0
         for frame in frames():
-            timed = frame.index.dtype.kind in "Mm"
-            cells = FrameCells(
-                frame.reset_index(allow_duplicates=True) if timed else frame, name, start
-            )
+            if frame.index.dtype.kind in "Mm":
+                frame = frame.reset_index(allow_duplicates=True)
+            cells = FrameCells(frame, name, start)
             cells.mark, start = mark, start + len(cells)
             yield cells
 
-    first = next(blocks(), None)
-    return Table(
-        name,
-        blocks,
-        first.names if first is not None else [],
-        first.width if first is not None else 0,
-    )
+    names = next((cells.names or [] for cells in blocks()), [])
+    return Table(name, blocks, names, len(names))
 
 
 def _open_sheet(path: Path, options: DataOptions, known: Collection[str]) -> tuple[Table, Layout]:
@@ -69,10 +62,8 @@ def _open_sheet(path: Path, options: DataOptions, known: Collection[str]) -> tup
     _refuse_stray_cells(path)
     with path.open("rb") as file, pd.ExcelFile(file, "calamine") as workbook:
         sheets = workbook.parse(None, header=None, dtype=object, na_filter=False)
-    name, names = (
-        options.sheet,
-        [key for key, cells in sheets.items() if cells.size] or list(sheets),
-    )
+    filled = [name for name, cells in sheets.items() if cells.size]
+    name, names = options.sheet, filled or list(sheets)
     if name not in names and (name or len(names) > 1):
         way_out = f"Name the one with the samples, as in {parameter('sheet', names[0])}"
         raise InputError(f"{path} has the sheets {listed(names)}. {way_out}.")
