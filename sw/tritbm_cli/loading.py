@@ -18,7 +18,7 @@ from tritbm_cli.outcome import note
 
 
 def add_data_argument(parser: ArgumentParser) -> None:
-    described = "a table, an array or an image; a folder of them; or several"
+    described = "a table, an array, an image or a sound; a folder of them; or several"
     parser.add_argument(
         "data", type=Path, nargs="+", action=_OneOrMore, metavar="DATA", help=described
     )
@@ -34,6 +34,12 @@ def image_size(text: str) -> tuple[int, int]:
     if not sides:
         raise ArgumentTypeError(f"needs WIDTHxHEIGHT, such as 40x30, not {text!r}")
     return int(sides[1]), int(sides[2])
+
+
+def sample_shape(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"[1-9][0-9]{0,8}([,xX×][1-9][0-9]{0,8}){1,2}", text):
+        raise ArgumentTypeError(f"needs T,C or H,W,C, such as 256,1 or 32,32,3, not {text!r}")
+    return tuple(map(int, re.findall("[0-9]+", text)))
 
 
 def value_range(text: str) -> tuple[float, float]:
@@ -68,6 +74,8 @@ def add_data_options(
     add("--fill", action="store_true", help="fill missing cells with their column's usual value")
     add("--size", type=image_size, metavar="WIDTHxHEIGHT", help="resize images, as in 40x30")
     if training:
+        add("--shape", type=sample_shape, metavar="T,C|H,W,C", help="how a sample's values lie")
+        add("--colour", action="store_true", help="image files keep their colour")
         add(
             "--contrast",
             type=positive_int,

@@ -8,6 +8,7 @@ from tritbm.encoding.format import InputFormat
 from tritbm.encoding.image_size import ImageSize
 from tritbm.encoding.ranges import Scaling, ValueRange
 from tritbm.encoding.readings import Readings
+from tritbm.encoding.sound import FilterBank
 from tritbm.encoding.windows import Window
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Curve",
     "Curves",
     "Dataset",
+    "FilterBank",
     "ImageSize",
     "InputFormat",
     "Readings",

@@ -15,6 +15,8 @@ from tritbm.encoding.columns import find_columns, unit_values
 from tritbm.encoding.contrast import normalise_contrast
 from tritbm.encoding.image_size import ImageSize
 from tritbm.encoding.ranges import BYTE_RANGE, UNIT_RANGE
+from tritbm.encoding.sound.clips import frames_of, placed
+from tritbm.encoding.sound.waveforms import is_sound, recordings_in
 from tritbm.encoding.suspects import find_time
 from tritbm.encoding.times import TimeOrder
 from tritbm.samples import OutOfRange, as_bytes, as_rows
@@ -82,6 +84,9 @@ def are_recordings(data: Any, width: int | None, windowed: bool) -> bool:
 def to_samples(known: ByteRule, data: Any, inputs: int, out_of_range: OutOfRange) -> NDArray[Any]:
     """Samples (N, inputs) from an array, a DataFrame, or a list of recordings."""
     width, resize_from = inputs // known.rows, None
+    if known.sound and known.window and is_sound(data):
+        heard = (frames_of(each, known.sound, "the data") for each in recordings_in(data))
+        return np.concatenate([known.window.cut(placed(own, known.rows)[0]) for own in heard])
     if are_recordings(data, width, bool(known.window)):
         return np.concatenate([to_samples(known, each, inputs, out_of_range) for each in data])
     if type(data) is not np.ndarray:

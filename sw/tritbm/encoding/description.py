@@ -14,7 +14,10 @@ def describe(known: ByteRule) -> dict[str, Any]:
     first_step = _formula(known)
     if known.contrast:
         first_step["formula"] += "; then normalise the image of those bytes, as `contrast` says"
-    if known.shape:
+    if known.sound:
+        first_step["formula"] = "a row is a frame of the filter bank, as `sound` says"
+        first_step |= {"sound": known.sound.describe(), "shape": list(known.shape or ())}
+    elif known.shape:
         first_step["formula"] += "; input i takes the entry at i mod their number"
         first_step |= {"shape": list(known.shape), "arrays_channels_first": known.channels_first}
     return first_step | {
@@ -71,6 +74,11 @@ def _column(column: Column, off: int, on: int) -> dict[str, Any]:
 
 
 def summarise(known: ByteRule) -> str:
+    if (bank := known.sound) and known.window:
+        return (
+            f"{bank.seconds(known.rows):g} s of sound at {bank.rate:,} Hz, as {known.rows:,} "
+            f"frames of {bank.bands} bands, every {bank.seconds(known.window.stride):g} s"
+        )
     parts = [
         known.window and f"windows of {known.window.length:,} rows, every {known.window.stride:,}",
         known.image_size and f"{known.image_size} images",

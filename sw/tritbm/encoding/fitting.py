@@ -16,7 +16,6 @@ from tritbm.layers import Levels
 from tritbm.samples import Floats
 
 FEWEST_PIXELS = 64
-_MOST_CHANNELS = 16
 _ROWS_THAT_SHOW_A_FLAG = 20
 LARGEST_VALUE = 1e200
 _ROUNDING_ERROR = 1e-13
@@ -68,12 +67,13 @@ def fit_curves(
     rows: NDArray[Any],
     flags: Collection[int] = (),
     image_size: ImageSize | None = None,
+    bend: bool = True,
     is_signal: bool = False,
 ) -> Curves:
     """A scaling that withstands glitches and skew. The columns in `flags` hold only 0 and 1."""
     channels = rows.shape[1] if flags else _channels(rows, image_size)
     # Brightness keeps its meaning only along a straight line.
-    bend = channels > 1 or rows.shape[1] == 1
+    bend = bend and (channels > 1 or rows.shape[1] == 1)
     many = is_signal or rows.shape[1] >= _MANY_COLUMNS
     worth = (_AMONG_MANY if many else _AMONG_FEW) if bend else None
     columns = enumerate(_ordered_columns(rows.reshape(-1, channels)))
@@ -86,8 +86,7 @@ def _channels(rows: NDArray[Any], image_size: ImageSize | None) -> int:
     """How many scalings a row needs. One for each pixel would blow up the noise in dark ones."""
     if image_size is None:
         return 1 if looks_like_pixels(rows) else int(rows.shape[1])
-    is_recording = image_size.width <= min(_MOST_CHANNELS, image_size.height / 2)
-    return image_size.width if is_recording and image_size.pixels == rows.shape[1] else 1
+    return image_size.width if image_size.is_recording and image_size.pixels == rows.shape[1] else 1
 
 
 def _ordered_columns(rows: NDArray[Any]) -> Iterator[Floats]:

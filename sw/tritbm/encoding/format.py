@@ -16,6 +16,7 @@ from tritbm.encoding.curves import Curve, Curves
 from tritbm.encoding.fitting import LARGEST_VALUE, looks_like_pixels
 from tritbm.encoding.image_size import ImageSize
 from tritbm.encoding.ranges import BYTE_RANGE, TOP_BYTE, UNIT_RANGE, Scaling, ValueRange
+from tritbm.encoding.sound import FilterBank
 from tritbm.encoding.windows import Window
 from tritbm.errors import InputError, call, parameter
 from tritbm.layers import Levels
@@ -33,13 +34,15 @@ _FROM_JSON: dict[str, Any] = {
     "columns": lambda columns: tuple(Column(**column) for column in columns),
     "image_size": lambda sides: ImageSize(*sides),
     "window": lambda fields: Window(**fields),
+    "sound": lambda fields: FilterBank(**fields),
     "typical": lambda values: tuple(map(float, values)),
     "label_column": str,
     "label_place": int,
     **dict.fromkeys(["shape", "left_out"], lambda numbers: tuple(map(int, numbers))),
 }
 # Written only where they are set, so that other models' files stay as they were.
-_SINCE_FORMAT_3 = {"shape": None, "channels_first": False, "left_out": (), "label_place": None}
+_SINCE_FORMAT_3: dict[str, Any] = {"channels_first": False, "left_out": ()}
+_SINCE_FORMAT_3 |= dict.fromkeys(["shape", "label_place", "sound"])
 
 
 @dataclass(frozen=True)

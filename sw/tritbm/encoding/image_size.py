@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from tritbm.samples import Bytes
 
+_MOST_CHANNELS = 16
+
 
 class ImageSize(NamedTuple):
     width: int
@@ -16,6 +18,11 @@ class ImageSize(NamedTuple):
     @property
     def pixels(self) -> int:
         return self.width * self.height
+
+    @property
+    def is_recording(self) -> bool:
+        """Whether it is tall and narrow, as an array (T, channels) is."""
+        return self.width <= min(_MOST_CHANNELS, self.height / 2)
 
     def __str__(self) -> str:
         return f"{self.width}x{self.height}"

@@ -111,11 +111,14 @@ class Readings:
             by_type = not self.value_range and is_bytes == (own == BYTE_RANGE)
             found = replace(layout, raw=False, value_range=own, by_type=by_type)
         else:
-            curves = fit_curves(seen, layout.word_units, layout.image_size, bool(self.window))
+            by_row = seen.reshape(-1, layout.shape[-1]) if layout.shape else seen
+            bend, is_signal = not (layout.shape or ())[2:], bool(self.window or layout.shape)
+            size = None if layout.shape else layout.image_size
+            curves = fit_curves(by_row, layout.word_units, size, bend, is_signal)
             found = replace(layout, raw=False, scaling=curves)
             found = found.reserving_ends() if reserve_ends else found
         # A scaling keeps typical values even if none is needed yet, for a later file's gaps.
-        if layout.fills or not (own or layout.image_size):
+        if layout.fills or not (own or layout.image_size or layout.shape):
             found = replace(found, typical=typical_values(seen, layout.columns))
 
         samples, clipped = apply(found, values, self.resize_from, source=self.source)
@@ -144,9 +147,10 @@ def _own_range(
     own, is_bytes = usual_range(spread := Spread.of(numbers)), values.dtype == np.uint8
     if own is None or (layout.has_words and own not in keep):
         return None
+    is_picture = layout.image_size or (layout.shape or ())[2:]
     if own not in keep and not (keep and is_bytes):
-        are_pixels = is_bytes or layout.image_size or looks_like_pixels(values)
+        are_pixels = is_bytes or is_picture or looks_like_pixels(values)
         if not are_pixels or spread.high.max() < own.high / 4:
             return None
-    may_hide_flags = own == BYTE_RANGE and not (layout.has_words or layout.image_size)
+    may_hide_flags = own == BYTE_RANGE and not (layout.has_words or is_picture or layout.shape)
     return None if may_hide_flags and has_flags_among_counts(values) else own

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tritbm.encoding.columns import Column, number_units
 from tritbm.encoding.contrast import check_square
 from tritbm.encoding.image_size import ImageSize
+from tritbm.encoding.sound import FilterBank
 from tritbm.encoding.windows import Window
 from tritbm.errors import InputError, parameter
 
@@ -38,6 +39,7 @@ class Schema:
     shape : the (H, W, C) or (T, C) of a convolution's input, which is the order of its bytes.
     channels_first : arrays come as (C, H, W) or (C, T), as they do in PyTorch.
     window : how a recording is cut into samples.
+    sound : the filters whose frames are the rows of a recording of sound.
     typical : a usual value for each unit of a row.
     fills : whether those stand in for missing cells, which are otherwise an error.
     contrast : last of all, each pixel is measured against the square of this width around it.
@@ -52,11 +54,14 @@ class Schema:
     shape: Shape | None = None
     channels_first: bool = False
     window: Window | None = None
+    sound: FilterBank | None = None
     typical: tuple[float, ...] | None = None
     fills: bool = False
     contrast: int | None = None
 
     def __post_init__(self) -> None:
+        if self.sound and not (self.window and self.shape == (self.rows, self.sound.bands)):
+            raise InputError("a sample of sound must be a window of its filter bank's frames.")
         if self.contrast is not None:
             object.__setattr__(self, "contrast", check_square(self.contrast))
             if self.image_size is None:
@@ -95,6 +100,14 @@ class Schema:
     def rows(self) -> int:
         """The rows in a sample."""
         return self.window.length if self.window else 1
+
+    def sample_shape(self, inputs: int) -> Shape | None:
+        """(T, C) for a signal and (H, W, C) for a picture. A table's row has none."""
+        if self.shape or not (self.window or self.image_size):
+            return self.shape
+        if size := self.image_size:
+            return (size.height, size.width) if size.is_recording else (size.height, size.width, 1)
+        return self.rows, inputs // self.rows
 
     def filled(self, values: NDArray[Any]) -> NDArray[Any]:
         """Rows or samples of units, with `fill` in place of each NaN."""

@@ -34,6 +34,7 @@ class Format(Enum):
     ONNX = "an ONNX file"
     TFLITE = "a TFLite file"
     IMAGE = "an image"
+    SOUND = "a sound file"
     TEXT = "a text file"
     PARQUET = "a Parquet file"
     WORKBOOK = "a workbook"
@@ -48,6 +49,8 @@ IMAGE_SIGNATURE = re.compile(
     rb"\x89PNG|GIF8[79]a|\xff\xd8\xff|II\*\0|MM\0\*|RIFF....WEBP|BM....\0{4}|P[4-6]\s+[#\d]", re.S
 )
 
+_SOUND_SUFFIXES = {".aif", ".aiff", ".flac", ".mp3", ".oga", ".ogg", ".opus", ".wav", ".wave"}
+
 _RECORDING = re.compile(
     r"(?i)(?!readme|licen[cs]e).*\.(csv|tsv|tab|txt|dat|data|log|lvm|jsonl|ndjson|parquet|ods"
     r"|xls[xbm]?|np[yz]|mat)(\.gz)?"
@@ -61,6 +64,7 @@ _SIGNATURES = {
     Format.TORCH: re.compile(rb"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"),
     Format.TFLITE: re.compile(rb"....TFL3", re.S),
     Format.IMAGE: IMAGE_SIGNATURE,
+    Format.SOUND: re.compile(rb"(RIFF|RF64)....WAVE|fLaC[\0\x80]|OggS\0", re.S),
     Format.SAFETENSORS: re.compile(rb'....\0{4}\{"', re.S),
     Format.PARQUET: re.compile(rb"PAR1[\x00-\x1f]"),
     Format.WORKBOOK: re.compile(rb"\xd0\xcf\x11\xe0"),
@@ -93,10 +97,11 @@ def split_selector(argument: PathName) -> tuple[Path, str | None]:
 
 
 def files_read(argument: PathName) -> Iterable[Path]:
-    """The file that `argument` names or, of a folder, every array, table and image below it."""
+    """The file that `argument` names or, of a folder, all the data below it."""
     if not (path := split_selector(argument)[0]).is_dir():
         return [path]
-    return (file for file in files_below(path, set()) if is_recording(file) or is_image(file))
+    kinds = is_recording, is_sound_file, is_image
+    return (file for file in files_below(path, set()) if any(kind(file) for kind in kinds))
 
 
 def files_below(folder: Path, visited: set[Path]) -> Iterator[Path]:
@@ -116,6 +121,10 @@ def files_below(folder: Path, visited: set[Path]) -> Iterator[Path]:
 def is_recording(path: Path) -> bool:
     """Whether a file in a folder is a table or an array, by its name."""
     return _RECORDING.fullmatch(path.name) is not None
+
+
+def is_sound_file(path: Path) -> bool:
+    return path.suffix.lower() in _SOUND_SUFFIXES
 
 
 def is_image(path: Path) -> bool:
@@ -152,6 +161,8 @@ def _identify_unsigned(path: Path, start: bytes) -> Format:
             f"{path} is a pickle, which could run any code and is never loaded. "
             "Save its arrays with numpy.savez."
         )
+    if suffix in (".m4a", ".aac", ".wma", ".webm"):
+        raise InputError(f"{path} is {suffix} sound, which is not read. Save it as WAV or FLAC.")
     if suffix in _SIGNED_SUFFIXES:
         raise damaged(path, f"it does not begin as a {suffix} file does")
     if suffix in _BY_SUFFIX:

@@ -34,7 +34,7 @@ def as_samples(rows: Rows, inputs: int) -> Iterator[Dataset]:
         known = known if known.typical else _filling_from(rows, known, inputs)
     is_array = source.in_memory and (options.all_inputs or not source.is_table)
     by_type = is_array and not (options.range or options.as_is)
-    if not by_type:
+    if not (by_type or source.is_sound):
         known = (_settle_numbers if known.raw or known.scaling else _settle_range)(rows, known)
 
     def parts() -> Iterator[tuple[int, Dataset]]:
@@ -61,7 +61,7 @@ def as_samples(rows: Rows, inputs: int) -> Iterator[Dataset]:
 def _with_shape(rows: Rows, inputs: int) -> tuple[InputFormat, ImageSize | None]:
     """Also gives the size of images that are to be resized."""
     kept, source, options, width = rows.known, rows.source, rows.options, len(rows.roles.inputs)
-    if kept.shape and source.are_images and width == inputs:
+    if source.is_sound or (kept.shape and source.are_images and width == inputs):
         return kept, None
     size = ImageSize(*options.size) if options.size else kept.image_size
     if size and size.pixels != inputs:

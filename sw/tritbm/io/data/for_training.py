@@ -1,5 +1,6 @@
 """Reads training data as it is: which units a row has, and their values."""
 
+import math
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ from tritbm import limits
 from tritbm.encoding import Column, ImageSize, InputFormat, Readings, ValueRange
 from tritbm.encoding.columns import column_of_words, require_distinct
 from tritbm.encoding.ranges import BYTE_RANGE, UNIT_RANGE
+from tritbm.encoding.schema import Shape, long_axes
 from tritbm.encoding.spelling import listed
 from tritbm.encoding.suspects import doubt, is_person
 from tritbm.errors import InputError, parameter
@@ -28,6 +30,8 @@ def as_readings(rows: Rows) -> Readings:
     size = ImageSize(*options.size) if options.size else None
     resize_from = size and source.size_to_resize(len(roles.inputs), size)
     size = size or source.image_size
+    if shape := _shape_of(rows):
+        size = ImageSize(shape[1], shape[0]) if shape[2:] == (1,) else None
     width = (size.pixels if size else len(roles.inputs)) * rows.known.rows
     limits.check_sample_width(width, rows.name)
     rows.check_size(width)
@@ -43,13 +47,21 @@ def as_readings(rows: Rows) -> Readings:
     has_words = any(column.kind != "number" for column in columns)
     is_named = source.names and not resize_from and not all(c.name.isdigit() for c in columns)
     size = None if has_words or rows.window else size
+    if shape and has_words:
+        words = listed(column.name for column in columns if column.kind != "number")
+        raise InputError(
+            f"{parameter('shape')} is for numbers, but {rows.name} has words in {words}. "
+            f"Leave those out, with {parameter('ignore_columns')}."
+        )
     layout = InputFormat(
         raw=True,
         whole_numbers="as is",
         columns=columns if has_words or is_named else None,
         image_size=size,
         resizes=bool(size and options.size),
+        shape=shape,
         window=rows.window,
+        sound=rows.known.sound,
         fills=options.fill,
         contrast=options.contrast,
     )
@@ -63,12 +75,33 @@ def as_readings(rows: Rows) -> Readings:
     recording, grouped_by = rows.with_groups(rows.with_labels(joined(parts, rows.name)))
     _check_columns(rows, columns, recording.samples, asks)
     value_range = ValueRange(*options.range) if options.range else None
-    if not options.scale and (source.are_images or rows.dtype == np.bool_):
-        value_range = value_range or (BYTE_RANGE if source.are_images else UNIT_RANGE)
+    if not options.scale and (source.are_images or source.is_sound or rows.dtype == np.bool_):
+        value_range = value_range or (UNIT_RANGE if rows.dtype == np.bool_ else BYTE_RANGE)
     recording = replace(recording, input_format=layout)
     return Readings(
         recording, rows.lengths, rows.name, grouped_by, value_range, options.scale, resize_from
     )
+
+
+def _shape_of(rows: Rows) -> Shape | None:
+    """The one that was given, or else that of the source's own samples."""
+    options, source, width = rows.options, rows.source, len(rows.roles.inputs)
+    if options.colour and (source.shape or ())[2:] != (3,):
+        raise InputError(
+            f"{parameter('colour', True)} is for image files, which {rows.name} does not hold. "
+            f"Say how a row's values lie with {parameter('shape')}."
+        )
+    if options.shape is None:
+        is_whole = width == source.width and (source.are_images or not options.size)
+        return rows.known.shape or (source.shape if is_whole and not rows.window else None)
+    shape, own = tuple(map(int, options.shape)), source.shape
+    own = own or (source.image_size and source.image_size[::-1])
+    if math.prod(shape) != width or (own and long_axes(own) != long_axes(shape)):
+        raise InputError(
+            f"{parameter('shape', shape)} takes {math.prod(shape):,} values, with channels last, "
+            f"but a sample of {rows.name} has {own or f'{width:,}'}. Give its true shape."
+        )
+    return shape
 
 
 def _find_columns(rows: Rows) -> tuple[Iterable[Block], tuple[Column, ...]]:

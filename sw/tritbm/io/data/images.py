@@ -29,6 +29,7 @@ class ImageSource(Source):
         self.resizes, self.colour = size is not None, colour
         self.image_size = self.size = size or ImageSize(*read_image(files[0], colour).shape[1::-1])
         self.width = self.size.pixels * (3 if colour else 1)
+        self.shape = (self.size.height, self.size.width, 3) if colour else None
         limits.check_sample_width(self.width, self.name)
 
     def blocks(self, limit: int | None = None) -> Iterator[Cells]:

@@ -16,6 +16,9 @@ _EITHER_OR = [
     ("as_is", "scale"),
     ("size", "window"),
     ("size", "fill"),
+    ("shape", "size"),
+    ("shape", "window"),
+    ("colour", "contrast"),
     ("contrast", "window"),
     ("labels", "label_pattern"),
     ("weights_file", "weight_column"),
@@ -34,6 +37,8 @@ class DataOptions:
     as_is : whole numbers reach an imported network as they are, and do not stand for 0…1.
     scale : fit a scaling to each column (training only).
     size : resize images to (width, height).
+    shape : how a sample's values lie: (T, C) or (H, W, C), with channels last (training only).
+    colour : image files keep their colour, and are not made grey (training only).
     contrast : even out lighting, by measuring each pixel against the square of this odd width
         around it (training only). A model remembers it.
     samples_last : an array's samples lie along its last axis.
@@ -75,6 +80,8 @@ class DataOptions:
     as_is: bool = False
     scale: bool = False
     size: tuple[int, int] | None = None
+    shape: tuple[int, ...] | None = None
+    colour: bool = False
     contrast: int | None = None
     samples_last: bool = False
     window: int | None = None
@@ -121,5 +128,7 @@ class DataOptions:
             raise InputError(f"{parameter('delimiter')} needs one sign, such as ; or `tab`.")
         if (self.skip_rows or 0) < 0:
             raise InputError(f"{parameter('skip_rows')} needs a whole number of 0 or more.")
+        if self.shape is not None and not (len(self.shape) in (2, 3) and min(self.shape) > 0):
+            raise InputError(f"{parameter('shape')} needs (T, C) or (H, W, C), each 1 or more.")
         if self.size:
             limits.check_sample_width(self.size[0] * self.size[1], parameter("size"))

@@ -13,6 +13,7 @@ import numpy as np
 from tritbm.encoding import ImageSize, InputFormat
 from tritbm.encoding.applying import are_recordings
 from tritbm.encoding.cells import as_frame, is_frame
+from tritbm.encoding.sound.waveforms import is_sound, recordings_in
 from tritbm.encoding.spelling import as_word, listed, quoted
 from tritbm.errors import InputError, parameter
 from tritbm.io.containers.formats import (
@@ -22,11 +23,13 @@ from tritbm.io.containers.formats import (
     identify,
     is_image,
     is_recording,
+    is_sound_file,
     open_arrays,
     split_selector,
 )
 from tritbm.io.containers.stored import StoredArray
 from tritbm.io.data.options import DataOptions
+from tritbm.io.data.sounds import open_sounds
 from tritbm.io.data.sources import ArraySource, Source, choose_data
 from tritbm.io.model_file import is_model_file
 from tritbm.notices import Notify
@@ -37,7 +40,8 @@ class Recordings:
     """`sources` has one for each table or array, or one for all the images.
 
     `paths` has each file of a folder or a list, and `root` the folder that they share. A model's
-    data is opened with its `known` format and its number of `inputs`.
+    data is opened with its `known` format and its number of `inputs`. Sound to train on settles
+    `known` itself.
     """
 
     def __init__(
@@ -54,6 +58,8 @@ class Recordings:
         items = data if is_list and data else [data]
         if isinstance(items[0], str | os.PathLike):
             self.sources = self._open_files(items)
+        elif known.sound and is_sound(data):
+            self.sources = self._listen(recordings_in(data))
         elif are_recordings(data, width, bool(known.window)):
             self.sources = [self._hold(a, f"recording {n}") for n, a in enumerate(data, start=1)]
         else:
@@ -61,6 +67,10 @@ class Recordings:
         self.name = self.sources[0].name
         if self.sources[1:]:
             self.name = "the data" if is_list else str(data)
+
+    def _listen(self, recordings: Sequence[Any]) -> list[Source]:
+        sources, self.known = open_sounds(recordings, self.known, not self.inputs, self.options)
+        return sources
 
     def _hold(self, data: Any, name: str | None) -> Source:
         if is_frame(frame := as_frame(data)):
@@ -94,6 +104,9 @@ class Recordings:
         if named[1:] or named[0].is_dir():
             folders = [os.path.normpath(a.absolute() / ("" if a.is_dir() else "..")) for a in named]
             self.paths, self.root = files, Path(os.path.commonpath(folders))
+        if all(map(is_sound_file, files)):
+            self.paths = files
+            return self._listen(files)
         if all(map(is_image, files)):
             from tritbm.io.data.images import ImageSource  # Pillow and Arrow are slow to import.
 
@@ -101,20 +114,26 @@ class Recordings:
             self.paths, shape = files, self.known.shape or ()
             size = self.options.size or self.known.image_size or shape[1::-1]
             name = "the images" if named[1:] else str(named[0])
-            return [ImageSource(name, files, ImageSize(*size) if size else None, shape[2:] == (3,))]
+            colour = shape[2:] == (3,) if self.inputs else self.options.colour
+            return [ImageSource(name, files, ImageSize(*size) if size else None, colour)]
         sources = [self._open(files[0], [column.name for column in self.known.columns or ()])]
         return sources + [self._open(file, sources[0].names or ()) for file in files[1:]]
 
     def _listed(self, folder: Path) -> list[Path]:
-        """A folder's images, or its tables and arrays, whichever are more."""
+        """A folder's images, its sounds, or its tables and arrays, whichever are most."""
         options, below = self.options, list(files_below(folder, set()))
         beside = (options.labels, options.groups, options.weights_file)
         spare = {split_selector(path)[0].resolve() for path in beside if path}
         tables = [file for file in below if is_recording(file) and file.resolve() not in spare]
-        files = max([list(filter(is_image, below)), tables], key=len)
+        sounds = list(filter(is_sound_file, below))
+        # Only its first bytes show that a file with another ending is an image.
+        images = [file for file in below if not is_sound_file(file) and is_image(file)]
+        files = max([images, sounds, tables], key=len)
         if not files:
             example = f", such as {below[0]}" if below else ""
-            raise InputError(f"{folder} has no images or tables. Name one data file{example}.")
+            raise InputError(
+                f"{folder} has no images, sounds or tables. Name one data file{example}."
+            )
         if others := sorted(set(below) - set(files)):
             self.report(f"{folder}: skipped {listed((file.name for file in others), 3)}.")
         return files
@@ -124,6 +143,10 @@ class Recordings:
         kind = identify(path)
         if is_model_file(path):
             raise InputError(f"{path} is a model, not data. Check the order of the arguments.")
+        if kind is Format.SOUND:
+            raise InputError(
+                f"{path} is sound. Give it an ending such as .wav, and give no tables beside it."
+            )
         if kind in TABLE_FORMATS:
             from tritbm.io.data.tables import open_table
 
@@ -134,6 +157,8 @@ class Recordings:
             return open_table(path, kind, options, known, self.report)
         arrays = open_arrays(path, kind)
         array = choose_data(arrays, key, path)
+        if self.known.sound and array.dtype != np.uint8:
+            raise InputError(f"the model takes sound, but {path} is {kind.value}. Save it as WAV.")
         if key is None and len(arrays) > 1:
             self.report(f"Took the samples from {array.name}.")
         siblings = {name: other for name, other in arrays.items() if other is not array}

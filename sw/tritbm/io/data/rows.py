@@ -53,9 +53,9 @@ class Rows(Recordings):
     def __init__(
         self, data: Any, model: Any, options: DataOptions, report: Notify, **given: Any
     ) -> None:
-        known = _with_window(model, options)
-        super().__init__(data, known, inputs := model and model.inputs, options, report)
-        self.source, self.lengths = self.sources[0], list[int]()
+        inputs = model and model.inputs
+        super().__init__(data, _with_window(model, options), inputs, options, report)
+        self.source, self.lengths, known = self.sources[0], list[int](), self.known
         is_alike = all(str(source.dtype) == str(self.source.dtype) for source in self.sources)
         self.dtype = self.source.dtype if is_alike else None
         given = {name: values for name, values in given.items() if values is not None}
@@ -115,7 +115,7 @@ class Rows(Recordings):
             roles, start = self.roles.on(source), 0
             order = TimeOrder(roles.of.get("time"))
             for cells in source.blocks(left and window.rows_for(left)):
-                if self.window:
+                if self.window and not source.is_sound:
                     order.check(cells)
                 facts = self._facts(number, roles, cells, slice(start, start := start + len(cells)))
                 yield Block(number, cells, roles.inputs, facts)
@@ -128,11 +128,12 @@ class Rows(Recordings):
         lengths = list(zip(self.sources, self.lengths, strict=False))
         if short := [Path(source.name).name for source, rows in lengths if rows < window.length]:
             self.report(f"No sample comes from {listed(short)}, being shorter than a window.")
-        if spare := sum(max(0, rows - window.length) % window.stride for _, rows in lengths):
+        spare = sum(max(0, rows - window.length) % window.stride for _, rows in lengths)
+        if spare and not self.source.is_sound:
             self.report(f"{self.name}: rows left over after the last whole window: {spare:,}.")
 
     def _facts(self, number: int, roles: Roles, cells: Cells, own: slice) -> Dataset:
-        found: dict[str, Any] = {"rows": cells.rows}
+        found = roles.source.places(cells)
         for name, by_source in self.given.items():
             values = by_source[number]
             found[name] = values.repeat(len(cells), 0) if len(values) == 1 else values[own]
@@ -184,6 +185,9 @@ def _with_window(model: Any, options: DataOptions) -> InputFormat:
             "a model reads data as it was trained to. Set its scaling, its categories and "
             f"{parameter('contrast')} when training."
         )
+    if options.shape not in (None, kept.shape) or (options.colour and not kept.shape):
+        flags = f"{parameter('shape')} and {parameter('colour', True)}"
+        raise InputError(f"a model reads data as it was trained to. Set {flags} when training.")
     if kept.window is None:
         window = Window.of(options.window, options.stride)
         is_fitted = kept.columns or kept.scaling or kept.image_size or kept.typical

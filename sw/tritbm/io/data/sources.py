@@ -21,6 +21,7 @@ from tritbm.io.data.totals import without_summary
 
 _BLOCK_VALUES = 1 << 21
 _BLOCK_ROWS = 1 << 13
+_MOST_COLOURS = 4
 
 _LABEL_ARRAY = re.compile(
     r"label|target|class|gnd|(^|[^a-z])(y|t)([^a-z]|$)|^(train|test|val(id)?)y$|^y(tr|te|val)"
@@ -45,20 +46,23 @@ class Source(ABC):
     ----------
     names : the columns' names, if there is a header.
     is_table, are_images : whether columns may hold text; whether each row is an image file.
+    is_sound : whether each row is a frame of sound.
     in_memory : whether it was given in Python.
     total : the number of rows, if that is known without reading them.
     dtype : the values' type; None for text.
     image_size : the size of each sample, if samples have rows and columns of their own.
+    shape : the (T, 1) or (H, W, C) of each sample, which no `image_size` can say.
     siblings : the other arrays in its file.
     """
 
     name: str
     width: int
     names: Sequence[str] | None = None
-    is_table = are_images = in_memory = False
+    is_table = are_images = is_sound = in_memory = False
     total: int | None = None
     dtype: np.dtype[Any] | None = None
     image_size: ImageSize | None = None
+    shape: Shape | None = None
     siblings: Mapping[str, StoredArray] = {}
 
     @abstractmethod
@@ -73,6 +77,10 @@ class Source(ABC):
     @cached_property
     def count(self) -> int:
         return sum(map(len, self.blocks())) if self.total is None else self.total
+
+    def places(self, cells: Cells) -> dict[str, Any]:
+        """Where a block's rows lie, as fields of a `Dataset`."""
+        return {"rows": cells.rows}
 
     def size_to_resize(self, width: int, size: ImageSize) -> ImageSize | None:
         """The size of its images, unless it is `size` already. Flat rows must be square."""
@@ -137,6 +145,8 @@ class ArraySource(Source):
         self.total = array.size // self.width
         if len(sides := row if len(row) == 2 and in_memory else long_axes(row)) == 2:
             self.image_size = ImageSize(sides[1], sides[0])
+        elif len(row) > 1 and min(row[:-1]) > 1 and row[-1] <= _MOST_COLOURS and not row[3:]:
+            self.shape = row
         limits.check_sample_count(self.total, self.name)
         if self.width > limits.MAX_IMAGE_PIXELS or self.image_size is None:
             limits.check_sample_width(self.width, self.name)
