@@ -93,6 +93,6 @@ Layout = Whole | Packed | Listed
 
 
 def smallest_layout(plan: LayerPlan) -> Layout:
-    """That is the fastest too: whole codes win from four trits, and lists where few are not 0."""
+    """Whole codes win from four trits, and lists where nearly all codes are 0."""
     layouts: list[Layout] = [Whole.of(plan), Packed.of(plan), Listed.of(plan)]
     return min(layouts, key=lambda layout: layout.size)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from tritbm.encoding import Curves, ImageSize, InputFormat, Scaling, contrast
 from tritbm.encoding.ranges import BYTE_RANGE, SLACK, UNIT_RANGE
+from tritbm.errors import InputError
 from tritbm.io.float32 import require_float32
 from tritbm.io.onnx_export.graph import GraphBuilder
 from tritbm.layers import BYTE
@@ -22,6 +23,11 @@ _LARGEST = float(np.finfo(np.float32).max)
 def encoded_input(graph: GraphBuilder, known: InputFormat, inputs: int, is_flat: bool) -> str:
     """Float64 (N, I): whole numbers from 0 to 255 or, for a `raw` format, the values themselves."""
     require_float32(known)
+    if known.sound:
+        raise InputError(
+            "the ONNX export has no filter bank, which a model of sound begins with. Export "
+            "`network.on_bytes()` in Python, and feed it `network.to_bytes(sound) / 255`."
+        )
     sides = own = known.shape or (inputs,)
     if known.channels_first:
         own = (sides[-1], *sides[:-1])
