@@ -81,6 +81,8 @@ def _guard_files(args: Namespace) -> None:
     from tritbm.io.model_file import is_model_file
     from tritbm.io.overwrite import guard_outputs, is_earlier_output
 
+    if args.command in ("build", "demo", "reproduce"):
+        return  # Each fills a folder, and guards the names that it chooses there.
     given = {name: v if isinstance(v, list) else [v] for name, v in vars(args).items()}
     paths = {name: [v for v in values if isinstance(v, Path)] for name, values in given.items()}
     models = "output" if args.command in ("fit", "train", "compress", "finetune") else "save"
