@@ -8,8 +8,8 @@ import tritbm
 from tritbm.compression import memory
 from tritbm.io.any_model import network_of
 from tritbm.io.atomic import PathName, write_bytes
-from tritbm.labels import accuracy
 from tritbm.layers import Convolution
+from tritbm.metrics import ClassMetrics, measure
 from tritbm.network import TernaryNetwork
 from tritbm.plots.compression import in_bytes
 from tritbm.summaries import TASK_NAMES, costs
@@ -21,16 +21,16 @@ from tritbm_report.portrait import Portrait, reader
 _MOST_LISTED = 5
 # Each gives None if it does not apply.
 _SECTIONS = (
+    results.confusion,
+    results.predictions,
+    results.anomaly_scores,
+    results.reconstructions,
+    results.codes,
+    results.training,
     weights.filters,
     weights.scores,
     weights.memory_use,
     weights.feature_error,
-    results.training,
-    results.confusion,
-    results.predictions,
-    results.codes,
-    results.reconstructions,
-    results.anomaly_scores,
     rules.rules,
     hardware.hardware,
 )
@@ -46,7 +46,7 @@ def report(
     targets: str | Sequence[str] = (),
     title: str = "Model report",
 ) -> "Page":
-    """The page that `tritbm report` writes: weights, memory, results, rules and hardware.
+    """The page that `tritbm report` writes: results, weights, memory, rules and hardware.
 
     Parameters
     ----------
@@ -126,7 +126,14 @@ def _introduction(subject: Portrait, data_name: str | None) -> str:
 
 def _headlines(subject: Portrait) -> dict[str, str]:
     model = subject.model
-    figures = {"Shape": model.shape}
+    figures = {}
+    if subject.answers is not None:
+        found = measure(model.on_bytes(), subject.answers, subject.labels)
+        if isinstance(found, ClassMetrics):
+            figures["Accuracy"] = f"{found.accuracy:.2%}"
+        else:
+            figures["R²"] = f"{found.r2:.3f}"
+    figures["Shape"] = model.shape
     if subject.ternary:
         used = memory(subject.ternary)
         trits = [a.trits for a in subject.ternary.layers if isinstance(a.geometry, Convolution)]
@@ -141,7 +148,4 @@ def _headlines(subject: Portrait) -> dict[str, str]:
         figures["Agrees with float"] = f"{subject.fidelity.agreement:.2%}"
     elif subject.fidelity:
         figures["Output RMSE"] = f"{subject.fidelity.rmse:.3g}"
-    if model.classes and subject.labels is not None:
-        predicted = model.on_bytes().predict(subject.samples_for(model))
-        figures["Accuracy"] = f"{accuracy(predicted, subject.labels, model.classes):.2%}"
     return figures

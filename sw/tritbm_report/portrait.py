@@ -13,8 +13,9 @@ from tritbm.compression.fidelity import measure_fidelity
 from tritbm.compression.networks import compress_samples
 from tritbm.compression.paper import is_rbm_stack
 from tritbm.errors import InputError, call, parameter
-from tritbm.logic import RuleSet, confidence_rules
+from tritbm.logic import PatternRules, RuleSet, confidence_rules
 from tritbm.logic.exact import has_exact_rules
+from tritbm.logic.patterns import has_patterns
 from tritbm.network import Fidelity, Network, TernaryNetwork
 
 
@@ -34,7 +35,7 @@ class Portrait:
     model: Network
     original: Network | None
     ternary: TernaryNetwork | None
-    rules: RuleSet | str
+    rules: RuleSet | PatternRules | str
     samples: NDArray[Any] | None = None
     labels: Any = None
     obstacle: str = ""
@@ -78,6 +79,13 @@ class Portrait:
         return self.ternary and with_threshold_of(self.model, self.ternary)
 
     @cached_property
+    def answers(self) -> NDArray[Any] | None:
+        """A classifier's or a regressor's, if there are labels to check them by."""
+        if self.labels is None or not (self.model.classes or self.model.targets):
+            return None
+        return self.model.on_bytes().predict(self.samples_for(self.model))
+
+    @cached_property
     def fidelity(self) -> Fidelity | None:
         """What compression cost on the data or, failing that, what `compress` once measured."""
         if self.original is None or self.ternary is None or self.samples is None:
@@ -96,7 +104,9 @@ def reader(model: Network, original: Network | None) -> Network:
     return replace(original, input_format=known)
 
 
-def _rules(model: Network, targets: Sequence[str]) -> RuleSet | str:
+def _rules(model: Network, targets: Sequence[str]) -> RuleSet | PatternRules | str:
+    if not targets and isinstance(model, TernaryNetwork) and has_patterns(model):
+        return PatternRules.of(model)
     if not targets and has_exact_rules(model):
         return f"each unit is an exact rule, which {call('extract_rules')} lists."
     try:

@@ -4,17 +4,21 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from markupsafe import Markup
 
 from tritbm import plots
 from tritbm.encoding import InputFormat
+from tritbm.labels import class_indices
 from tritbm.logic import spell
 from tritbm.plots.results import stages
 from tritbm.plots.tiles import image_size
+from tritbm.unlabelled import has_label
 from tritbm_report.markup import Section, blocks, picture
 from tritbm_report.portrait import Portrait
 
 _ANSWERING = ("classifier", "regressor")
+_WEAKEST_CLASSES = 3
 
 
 def training(subject: Portrait) -> Section | None:
@@ -32,7 +36,27 @@ def _caption(stage: str) -> str:
 def confusion(subject: Portrait) -> Section | None:
     if subject.model.classes is None or subject.labels is None:
         return None
-    return Section("confusion", "Confusion matrix", [_both_forms(subject, plots.plot_confusion)])
+    parts = [blocks.paragraph(_failures(subject)), _both_forms(subject, plots.plot_confusion)]
+    return Section("confusion", "Where it fails", parts)
+
+
+def _failures(subject: Portrait) -> str:
+    """The weakest classes, each with the answer that it most often gets in its place."""
+    classes = subject.model.classes or ()
+    known = has_label(subject.labels)
+    truth, found = (
+        class_indices(np.asarray(each)[known], classes)
+        for each in (subject.labels, subject.answers)
+    )
+    counts, wrong = (np.bincount(a, minlength=len(classes)) for a in (truth, truth[truth != found]))
+    sentences = [f"It is wrong for {wrong.sum():,} of {len(truth):,} samples."]
+    for index in np.argsort(-wrong / counts.clip(1), kind="stable")[:_WEAKEST_CLASSES]:
+        if wrong[index]:
+            other = np.bincount(found[(truth == index) & (found != index)]).argmax()
+            name, instead = (spell(str(classes[at])) for at in (index, other))
+            share = wrong[index] / counts[index]
+            sentences.append(f"It misses {share:.1%} of {name}, most often for {instead}.")
+    return " ".join(sentences)
 
 
 def predictions(subject: Portrait) -> Section | None:

@@ -7,9 +7,10 @@ from functools import partial
 from markupsafe import Markup
 
 from tritbm import plots
-from tritbm.logic import Rule, RuleSet, spell
+from tritbm.logic import PatternRules, Rule, RuleSet, spell
 from tritbm.logic.rule import AGREEMENT_HEADS
 from tritbm.plots.tiles import image_size
+from tritbm.text import printable
 from tritbm_report.markup import Section, blocks, picture
 from tritbm_report.portrait import Portrait
 
@@ -22,6 +23,8 @@ def rules(subject: Portrait) -> Section:
     found = subject.rules
     if isinstance(found, str):
         return Section("rules", "Rules", [blocks.paragraph(f"There are none, as {found}")])
+    if isinstance(found, PatternRules):
+        return Section("rules", "Patterns", [blocks.listing(printable(found.text(_RULES_SHOWN)))])
     if found.targets:
         names = ", ".join(_isolated(spell(target.name)) for target in found.targets)
         lists = _listing(f"For {names}", found.rules)

@@ -11,7 +11,7 @@ from tritbm.layers import Layer, TernaryLayer
 from tritbm.layers.geometry import spell_shape
 from tritbm.layers.graph import is_dense_chain
 from tritbm.plots.compression import in_bytes
-from tritbm.plots.tiles import filter_layer, filter_size, typical_units
+from tritbm.plots.tiles import filter_layer, filter_size, slides_along_time, typical_units
 from tritbm_report.markup import Section, blocks, picture
 from tritbm_report.portrait import Portrait
 
@@ -20,7 +20,11 @@ def filters(subject: Portrait) -> Section:
     shown = subject.ternary or subject.model
     index, units = filter_layer(shown), typical_units(shown)
     if size := filter_size(shown):
-        height = min(6.0, 0.1 + 0.8 * -(-len(units) // 6) * size.height / size.width)
+        rows = -(-len(units) // 6)
+        height = min(6.0, 0.1 + 0.8 * rows * size.height / size.width)
+        if slides_along_time(shown.layers[index].geometry):
+            # Each channel's name needs a line.
+            height = 0.8 + 0.16 * rows * (min(size.height, 8) + 1)
     else:
         height = 1.0 + 0.2 * min(max(shown.inputs, 3), 40)
     pictures = []

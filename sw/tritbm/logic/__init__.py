@@ -3,6 +3,7 @@
 from tritbm.logic.counting import CountRule, InputRule, TallyRule
 from tritbm.logic.exact import ExactRules
 from tritbm.logic.names import spell
+from tritbm.logic.patterns import Pattern, PatternRules
 from tritbm.logic.rule import Agreement, Explanation, Rule, TargetRule, Vote
 from tritbm.logic.ruleset import RuleSet, confidence_rules, extract_rules
 
@@ -12,6 +13,8 @@ __all__ = [
     "ExactRules",
     "Explanation",
     "InputRule",
+    "Pattern",
+    "PatternRules",
     "Rule",
     "RuleSet",
     "TallyRule",

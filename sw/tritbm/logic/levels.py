@@ -23,7 +23,7 @@ Codes = NDArray[np.int8]
 
 def require_rules(network: Network) -> None:
     """Refuses a model whose units would be misread as conditions that are true or false."""
-    require_dense(network.layers, "a set of rules", "The report draws its filters.")
+    require_dense(network.layers, "a set of rules", f"Train one with {call('fit', dense=True)}.")
     train = f"Train an RBM on the data with {call('train', activation='sigmoid')}."
     for number, layer in enumerate(network.layers, start=1):
         if isinstance(layer, TernaryLayer) and layer.thresholds is not None:

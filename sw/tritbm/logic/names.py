@@ -22,6 +22,15 @@ def input_names(network: Network) -> tuple[str, ...]:
     return network.input_format.names or tuple(f"v{index}" for index in range(network.inputs))
 
 
+def channel_names(network: Network, channels: int) -> list[str]:
+    """For a signal: its columns, or its bands of sound, or else `channel 0` and so on."""
+    known = network.input_format
+    if known.sound:
+        return [f"{centre:.0f} Hz" for centre in known.sound.centres]
+    units = [unit for column in known.columns or () for unit in column.units]
+    return units if len(units) == channels else [f"channel {n}" for n in range(channels)]
+
+
 def hidden_names(network: Network, depth: int, taken: Collection[str]) -> tuple[str, ...]:
     """The units of layer `depth`, from 0: `h7` in the first layer, and `h2.7` in the second.
 

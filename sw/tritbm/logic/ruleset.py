@@ -18,6 +18,7 @@ from tritbm.logic.exact import ExactRules, has_exact_rules
 from tritbm.logic.free_energy import model_beliefs
 from tritbm.logic.levels import Level, Merged, categorical_rows, require_rules
 from tritbm.logic.names import hidden_names, input_names, spell
+from tritbm.logic.patterns import PatternRules, has_patterns
 from tritbm.logic.rule import Agreement, Explanation, Rule, TargetRule, Vote
 from tritbm.logic.visible import Group, Target, Visible
 from tritbm.logic.voting import Jury, is_on
@@ -25,11 +26,14 @@ from tritbm.network import Network, TernaryNetwork
 from tritbm.samples import Bytes, row_chunks
 
 
-def extract_rules(model: Any, targets: str | Iterable[str] = ()) -> "RuleSet | ExactRules":
+def extract_rules(
+    model: Any, targets: str | Iterable[str] = ()
+) -> "RuleSet | ExactRules | PatternRules":
     """Reads a model as logic rules.
 
     One-bit units give `ExactRules`, which answer as the hardware does for every input. Any others,
-    or a target among the inputs, give a `RuleSet` of rules with confidences.
+    or a target among the inputs, give a `RuleSet` of rules with confidences. A model of
+    patterns gives `PatternRules`.
 
     Parameters
     ----------
@@ -47,6 +51,8 @@ def extract_rules(model: Any, targets: str | Iterable[str] = ()) -> "RuleSet | E
     ({'v0': True, 'v2': False}, 2.0)
     """
     network, names = network_of(model), [targets] if isinstance(targets, str) else list(targets)
+    if isinstance(network, TernaryNetwork) and has_patterns(network) and not names:
+        return PatternRules.of(network)
     if isinstance(network, TernaryNetwork) and has_exact_rules(network):
         outputs = {Visible(network).label_name} if network.classes else set(network.targets or ())
         if outputs.issuperset(names):

@@ -14,16 +14,16 @@ from tritbm.encoding import ImageSize
 from tritbm.errors import InputError, call
 from tritbm.io.any_model import network_of
 from tritbm.layers import BYTE
-from tritbm.layers.geometry import Window
+from tritbm.layers.geometry import Geometry, Window
 from tritbm.logic.levels import require_rules
-from tritbm.logic.names import hidden_names, input_names
+from tritbm.logic.names import channel_names, hidden_names, input_names
 from tritbm.logic.visible import Visible
 from tritbm.network import Network
 from tritbm.plots.style import axes, name_ticks
 from tritbm.samples import Floats
 
 _SMALLEST_UNDECLARED_IMAGE = 64
-_MOST_NAMED_INPUTS = 40
+_MOST_NAMED_INPUTS, _MOST_NAMED_CHANNELS = 40, 8
 _GREYS = colormaps["gray"].with_extremes(bad="none")
 
 
@@ -52,10 +52,14 @@ def filter_size(network: Network) -> ImageSize | None:
     return image_size(network) if index == 0 else None
 
 
+def slides_along_time(geometry: Geometry) -> bool:
+    return isinstance(geometry, Window) and geometry.padded[0] == 1 and not geometry.is_dense
+
+
 def _kernels(window: Window, weights: Floats) -> Floats:
     """Weights (K, J) as images: in colour for three channels, or else with the channels stacked."""
     kernels = weights.T.reshape(weights.shape[1], *window.kernel, -1)
-    if kernels.shape[3] == 3 and window.padded[0] > 1:
+    if kernels.shape[3] == 3 and not slides_along_time(window):
         return kernels
     return np.moveaxis(kernels, 3, 1).reshape(len(kernels), -1, window.kernel[1])
 
@@ -90,7 +94,9 @@ def plot_filters(
         tiles = weights.T
         if isinstance(layer.geometry, Window) and not layer.geometry.is_dense:
             tiles = _kernels(layer.geometry, weights)
-        _draw_tiles(ax, tiles, size, min(columns, len(units)))
+        _, rows = _draw_tiles(ax, tiles, size, min(columns, len(units)))
+        if slides_along_time(layer.geometry):
+            _name_channels(ax, channel_names(network, size.height), rows)
         return ax
     names = hidden_names(network, index, input_names(network))
     ax.imshow(weights, _GREYS, vmin=-1, vmax=1, aspect="auto", interpolation="none")
@@ -101,6 +107,14 @@ def plot_filters(
         ax.set_ylabel("input")
     ax.spines[:].set_visible(True)
     return ax
+
+
+def _name_channels(ax: Axes, names: list[str], rows: list[float]) -> None:
+    step = -(-len(names) // _MOST_NAMED_CHANNELS)
+    places = np.add.outer(rows, np.arange(0, len(names), step) - (len(names) - 1) / 2)
+    name_ticks(ax.yaxis, places.ravel().tolist(), names[::step] * len(rows))
+    ax.tick_params(labelsize="x-small")
+    ax.set(xlabel="time, within each filter", aspect="auto")
 
 
 def plot_rules(model: Any, ax: Axes | None = None, *, count: int = 6, across: bool = False) -> Axes:

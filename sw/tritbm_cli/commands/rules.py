@@ -9,7 +9,16 @@ from typing import Any
 import numpy as np
 
 from tritbm.errors import InputError
-from tritbm.logic import ExactRules, Explanation, Rule, RuleSet, TargetRule, extract_rules, spell
+from tritbm.logic import (
+    ExactRules,
+    Explanation,
+    PatternRules,
+    Rule,
+    RuleSet,
+    TargetRule,
+    extract_rules,
+    spell,
+)
 from tritbm.logic.counting import CountRule, InputRule, TallyRule
 from tritbm.logic.rule import AGREEMENT_HEADS, SCREEN_WIDTH, joined
 from tritbm.logic.ruleset import Facts
@@ -54,6 +63,10 @@ def run(args: Namespace) -> Outcome:
         raise InputError(f"--{'explain' if args.explain else 'labels'} needs --data.")
     rules = extract_rules(load_model(args), args.target)
     width = None if args.full else SCREEN_WIDTH
+    if isinstance(rules, PatternRules):
+        if args.data:
+            raise InputError("patterns are only listed. To apply them, use `tritbm predict`.")
+        return Outcome(rules.to_json(), rules.text(args.top))
     if isinstance(rules, ExactRules):
         return _exact(args, rules, width)
     if args.data and not args.target:

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 
 import tritbm
+import tritbm_report
 from support.graphs import GraphBuilder, as_float
-from tritbm.layers import Add, MaxPool, SumPool
+from tritbm.encoding import Column, InputFormat, Window
+from tritbm.layers import Add, MaxPool, SumPool, TernaryLayer
 from tritbm.layers.graph import is_dense_chain
 from tritbm.learn.convolution.augmentation import SignalChanges
 from tritbm.learn.convolution.patterns import Patterns
@@ -108,3 +110,22 @@ def test_finetune_takes_a_residual_network_down_to_one_trit(cli):
     network, (pictures, labels) = tritbm.load("one.tritbm"), strokes(300, 1)
     assert {layer.trits for layer in network.layers} == {1}
     assert np.mean(network.predict(pictures) == labels) > 0.9
+
+
+def test_rules_and_the_report_show_each_pattern_over_named_channels(cli):
+    codes = np.zeros((1, 9, 2), int)
+    codes[0, :, 1] = [1, 1, 1, 0, 0, 0, -1, -1, -1]
+    patterns = Patterns(40, codes, np.array([3]), np.array([17]))
+    head = TernaryLayer([[0, 1]], [2.0, 2.0], [1.0, 0.0], "identity")
+    known = InputFormat(columns=(Column("left"), Column("right")), window=Window(40))
+    network = TernaryNetwork(
+        [*patterns.layers(), head], classes=["still", "falls"], input_format=known
+    )
+    network.save("m.tritbm")
+
+    lines = cli("rules", "m.tritbm").out.splitlines()
+    assert lines[1:] == [
+        "p0 raises falls: bytes 3 rows apart sum to 17 or more",
+        "  right  + + + · · · − − −",
+    ]
+    assert lines[2] in tritbm_report.report(network).html

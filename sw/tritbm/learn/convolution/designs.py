@@ -92,8 +92,8 @@ class Design:
         if keeps_levels:
             return moved
         if self.medium == "sound":
-            # A spectrum's bytes are 8 to a doubling, so 12 of them are 9 dB.
-            return replace(moved, shift=0.16, stretch=0.15, loudness=12, tilt=12, pitch=1.2)
+            # A spectrum's bytes are 8 to a doubling, so 16 of them are 12 dB.
+            return replace(moved, shift=0.2, stretch=0.15, loudness=16, tilt=12, pitch=1.2)
         offsets = tuple((rows.std(axis=0)).tolist())
         return replace(moved, stretch=0.15, gain=0.5, offsets=offsets)
 

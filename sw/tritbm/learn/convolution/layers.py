@@ -22,8 +22,8 @@ _LEAST_VARIANCE = np.float32(1e-5)
 class PatchLayer(StraightThrough):
     """Any kind of layer. A pool's or a join's codes stay as they are.
 
-    Unless it `is_last`, its sums are first brought to a mean of 0 and a variance of 1 over the batch,
-    so its scales and biases are those of batch norm. `start_from` then sets them.
+    Unless it `is_last`, its sums are first brought to a mean of 0 and a variance of 1 over the
+    batch, so its scales and biases are those of batch norm. `start_from` then sets them.
     """
 
     def __init__(

@@ -147,10 +147,9 @@ def sliding_candidates(data: Examples, asked: FitSettings) -> list[Candidate]:
 
 
 def _design(known: InputFormat, inputs: int) -> Design | None:
-    shape = known.shape or (known.window and (known.rows, inputs // known.rows))
-    shape = shape or (known.image_size and (known.image_size.height, known.image_size.width, 1))
+    shape = known.sample_shape(inputs)
     if shape and len(shape) == 2 and shape[0] >= SHORTEST_SIGNAL:
-        return Design("sound" if getattr(known, "sound", None) else "signal", (1, *shape))
+        return Design("sound" if known.sound else "signal", (1, *shape))
     if shape and len(shape) == 3 and min(shape[:2]) >= _SHORTEST_SIDE:
         return Design("picture", (shape[0], shape[1], shape[2]))
     return None
