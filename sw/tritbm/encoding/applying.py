@@ -83,6 +83,10 @@ def are_recordings(data: Any, width: int | None, windowed: bool) -> bool:
 
 def to_samples(known: ByteRule, data: Any, inputs: int, out_of_range: OutOfRange) -> NDArray[Any]:
     """Samples (N, inputs) from an array, a DataFrame, or a list of recordings."""
+    is_bytes = type(data) is np.ndarray and data.dtype == np.uint8 and data.shape[1:] == (inputs,)
+    # One sample takes a model only microseconds. Its first row nearly always shows it is no bits.
+    if is_bytes and known.keeps_bytes and data[:1].tobytes().strip(b"\0\1"):
+        return np.asarray(data)
     width, resize_from = inputs // known.rows, None
     if known.sound and known.window and is_sound(data):
         heard = (frames_of(each, known.sound, "the data") for each in recordings_in(data))
@@ -94,7 +98,7 @@ def to_samples(known: ByteRule, data: Any, inputs: int, out_of_range: OutOfRange
     if known.resizes and data.ndim == 3:
         values, resize_from = as_rows(data), ImageSize(data.shape[2], data.shape[1])
     else:
-        if data.shape[1:] != (inputs,) and data.ndim:
+        if data.shape[1:] != (inputs,) and data.ndim and data.size:
             data = data.reshape(-1, math.prod(known.row_shape(data.shape, inputs, "the data")))
         values = as_rows(data, width if data.shape[1:] == (width,) else inputs)
         values = unambiguous(known, channels_last(known, values))

@@ -107,6 +107,13 @@ class ByteRule(Schema):
         return rows.size >= FEWEST_PIXELS and rows.max() == 1 and not self.has_words
 
     @cached_property
+    def keeps_bytes(self) -> bool:
+        """Whether uint8 samples are taken just as they are."""
+        changes = self.has_words or self.contrast or self.channels_first or self.sound
+        is_plain = not (self.raw or self.scaling) and self.value_range in USUAL_RANGES
+        return not changes and (is_plain or self.are_levels(np.dtype(np.uint8)))
+
+    @cached_property
     def _limits(self) -> Floats | None:
         if self.scaling is None or np.isinf(self.scaling.ends).all():
             return None

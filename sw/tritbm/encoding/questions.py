@@ -17,7 +17,7 @@ _MOST_COUNTS_CLIPPED, _TELLING_ROWS = 0.1, 32
 
 
 def are_bits(rows: NDArray[Any]) -> bool:
-    # The first row nearly always shows that these are more. `max` would outlast a model.
+    # The first row nearly always shows that there is more.
     return rows[:1].max(initial=0) <= 1 and rows.max(initial=0) <= 1 and is_whole(rows)
 
 

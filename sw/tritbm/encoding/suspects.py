@@ -18,10 +18,13 @@ from tritbm.errors import InputError
 
 # Each is sought in a name's words, which are in lower case with blanks between them.
 _CLOCK = re.compile(
-    r"time|date|elapsed|epoch|\b(ts?|sec(ond)?s?|millis|micros|[mun]s$|ticks?|clock)\b"
+    r"\b((up|run|unix|date)?time(stamp|r|s)?|date|elapsed|epoch|sec(ond)?s?|millis|micros|clock)\b"
+    r"|^(ticks?|(t|ts)( ?([mµun]?s))?|[mµun]s)$"
 )
-_KEY = re.compile(r"\b(id|index|idx|key|serial|rownames|uuid)\b|^(row|image|sample)id$")
-_COUNTER = re.compile(r"^#?$|\b(n[or]?|num(ber)?|row|record|sample|seq(uence)?|counter|frame)\b")
+_KEY = re.compile(r"\b(id|key|serial|uuid)$|^(index|idx|rownames|(row|image|sample)id)$")
+_COUNTER = re.compile(
+    r"^$|\b(n[or]?|num(ber)?|row|record|sample|seq(uence)?|counter|frame|index|idx|id|serial)\b"
+)
 _PERSON = re.compile(r"(user|subject|person|patient|participant|speaker|volunteer) ?(id|no|name)?")
 _WRITTEN_BY_PANDAS = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 _TEMPERATURE = re.compile(r"T\b|(?i:temp)")

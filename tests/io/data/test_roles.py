@@ -49,6 +49,8 @@ def test_a_column_is_set_aside_when_its_name_and_its_values_agree(name, values):
     [
         *((name, NOISE) for name in ("NO", "index", "time", "date", "id", "user", "target")),
         ("T", 20 + RISING),
+        ("uv_index", np.repeat([1, 2, 3, 2], COUNT // 4)),
+        ("lifetime", RNG.integers(1.1e9, 1.9e9, COUNT)),
         ("population", RNG.permutation(10**6)[:COUNT]),
         ("sensor_id", RNG.integers(0, 4, COUNT)),
         ("heater", COUNTER > 60),
@@ -63,6 +65,7 @@ def test_a_name_alone_drops_no_reading_and_brings_no_question(name, values):
     ("name", "values", "cause"),
     [
         ("zeit", RISING, "only rises"),
+        ("t_out", RISING, "only rises"),
         ("k", RNG.permutation(COUNT), "numbers the rows"),
         ("who", PEOPLE, "one long run"),
         ("user", RNG.permutation(PEOPLE), "names a person"),

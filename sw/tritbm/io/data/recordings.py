@@ -56,10 +56,12 @@ class Recordings:
         self.paths, self.root = list[Path](), Path()
         width, is_list = inputs and inputs // known.rows, isinstance(data, list | tuple)
         items = data if is_list and data else [data]
-        if isinstance(items[0], str | os.PathLike):
+        if all(isinstance(item, str | os.PathLike) for item in items):
             self.sources = self._open_files(items)
         elif known.sound and is_sound(data):
             self.sources = self._listen(recordings_in(data))
+        elif any(isinstance(item, str | os.PathLike) for item in items):
+            raise InputError("the list mixes files with other data. Give only one of the two.")
         elif are_recordings(data, width, bool(known.window)):
             self.sources = [self._hold(a, f"recording {n}") for n, a in enumerate(data, start=1)]
         else:
