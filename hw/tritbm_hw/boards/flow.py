@@ -91,7 +91,7 @@ def synthesise(
         *board.family.synthesis(board.part),
         # Nothing is optimised after this, so what was kept whole stays as it is.
         "setattr -mod -unset keep_hierarchy",
-        "flatten -noscopeinfo",
+        "flatten",
         f"write_json {NETLIST}",
     ]
     (folder / _SCRIPT).write_text("\n".join([*script, ""]))

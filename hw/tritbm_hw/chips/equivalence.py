@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from tritbm.errors import ToolFailedError
 from tritbm_hw.chips.fabric import OWN_CELL
 from tritbm_hw.chips.netlist import Json, Net, nets_of
-from tritbm_hw.chips.waves import VERILOG, Model, Noise, Simulation
+from tritbm_hw.chips.waves import VERILOG, Model, Noise, Simulation, Wave
 
 
 def check_mapping(verilog: Json, netlist: Json, path: str, models: Mapping[str, Model]) -> None:
@@ -23,7 +23,7 @@ def check_mapping(verilog: Json, netlist: Json, path: str, models: Mapping[str, 
 
     noise = Noise()
     entering = {ours: theirs for _, ours, theirs in twins if ours in read and ours not in made}
-    given = {net: noise() for net in entering.values() if isinstance(net, int)}
+    given: dict[Net, Wave] = {net: noise() for net in entering.values() if isinstance(net, int)}
     compared = [(name, ours, theirs) for name, ours, theirs in twins if ours in made]
     found = Simulation(netlist["cells"], models).run(given, (net for *_, net in compared))
     given = {ours: found[theirs] for ours, theirs in entering.items()}
@@ -56,7 +56,7 @@ def check_edit(before: Json, after: Json, models: Mapping[str, Model]) -> None:
     noise = Noise()
     outputs = [net for cell in kept.values() for net in nets_of(cell, "output")]
     outputs += [net for port in before["ports"].values() for net in port["bits"]]
-    given = {net: noise() for net in outputs if isinstance(net, int)}
+    given: dict[Net, Wave] = {net: noise() for net in outputs if isinstance(net, int)}
 
     def seen_by_kept_cells(module: Json) -> dict[str, object]:
         cells = {name: cell for name, cell in module["cells"].items() if name in kept}

@@ -94,7 +94,7 @@ def _give_each_register_a_lut(cells: Cells, new_nets: Iterator[int]) -> set[Net]
     for name in [name for name, cell in cells.items() if cell["type"].startswith("DFF")]:
         ports = cells[name]["connections"]
         (net,) = ports["D"]
-        driver = cells[drivers[net]] if net in drivers else {"type": "constant"}
+        driver: Json = cells[drivers[net]] if net in drivers else {"type": "constant"}
         if net in paired or not _has_room_for_a_register(driver, net):
             own = next(new_nets)
             lut = _lut4(_BUFFER, [net], [0], own)
@@ -108,7 +108,7 @@ def _give_each_register_a_lut(cells: Cells, new_nets: Iterator[int]) -> set[Net]
 
 
 def _has_room_for_a_register(cell: Json, net: Net) -> bool:
-    return cell["type"] == "LUT4" or (cell["type"] == "ALU" and cell["connections"]["SUM"] == [net])
+    return cell["type"] in ("LUT4", "ALU") and net not in cell["connections"].get("COUT", ())
 
 
 def _watch_lut_ram_data(cells: Cells, paired: set[Net], new_nets: Iterator[int]) -> None:

@@ -79,8 +79,8 @@ def critical_paths(delays: Delays) -> list[CriticalPath]:
     checks = defaultdict(list)
     for port, clocks in delays.setups.items():
         for name, setup_ns in clocks.items():
-            if port in delays.wires and (clock := delays.wires.get(Port(port.cell, name))):
-                checks[clock[0]].append((port, setup_ns, clock[1]))
+            if port in delays.wires and (wire := delays.wires.get(Port(port.cell, name))):
+                checks[wire[0]].append((port, setup_ns, wire[1]))
     order = _outputs_in_order(delays)
     paths = []
     for clock in sorted(checks, key=lambda clock: -len(checks[clock])):
