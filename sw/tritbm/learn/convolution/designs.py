@@ -65,7 +65,8 @@ class Design:
 
     def layers(self, typical: Bytes, rng: np.random.Generator) -> list[FloatLayer]:
         """With random weights, scaled so that the units use their range on `typical` samples."""
-        values, layers = BYTE.values(typical), []
+        layers: list[FloatLayer] = []
+        values = BYTE.values(typical)
         # A sample goes on as it usually is at its ends.
         fill = np.median(values.reshape(-1, *self.shape)[:, :, [0, -1]], axis=(0, 1, 2))
         for geometry, units in self.blocks():

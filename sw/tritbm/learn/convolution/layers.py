@@ -17,6 +17,7 @@ from tritbm.learn.units import Float32
 
 # In sums of codes and values in 0…1, where one level of one input has a variance of 1.5e-5.
 _LEAST_VARIANCE = np.float32(1e-5)
+_UNIT_RANGE, _NO_BOUNDS = np.array([[0, 1], [-np.inf, np.inf]], np.float32)
 
 
 class PatchLayer(StraightThrough):
@@ -39,9 +40,9 @@ class PatchLayer(StraightThrough):
         self.origin, self.is_last, self._normalises = start, is_last, not is_last
         fill = start.padding_values
         self._fill = None if fill is None else precision.takes.nearest(fill)
-        fill = None if self._fill is None else np.float32(precision.takes.values(self._fill))
+        fill = None if self._fill is None else precision.takes.values(self._fill).astype(np.float32)
         self._products = products_for(start.geometry, start.units, fill)
-        self._bounds = np.float32([0, 1] if self._clips else [-np.inf, np.inf])
+        self._bounds = _UNIT_RANGE if self._clips else _NO_BOUNDS
 
     def start_from(self, values: Sequence[Float32]) -> None:
         """Give the pre-activations the means and spreads that the start has on these `values`."""
@@ -70,7 +71,7 @@ class PatchLayer(StraightThrough):
         if not self._clips:
             self.kind.pass_back(rows, self._outputs)
         # A last unit that is clipped has no slope, but must still find its way back.
-        bounds = np.float32([-np.inf, np.inf]) if self.is_last else self._bounds
+        bounds = _NO_BOUNDS if self.is_last else self._bounds
         means = self._means
         totals, products = kernels.pass_clip(rows, self._outputs, self._sums, means, *bounds)
         self.biases.gradient, self.log_scales.gradient = totals, products * self._slopes
@@ -111,8 +112,9 @@ def _as_matrix(start: Layer, trits: int) -> Layer:
     """A dense layer with the same weights or, for a pool or a join, the codes that it keeps."""
     dense: dict[str, Any] = {"geometry": Convolution.dense(1), "sources": ()}
     if isinstance(start.geometry, Convolution):
-        floats = {"padding_values": None} if isinstance(start, FloatLayer) else {}
-        return replace(start, **dense, **floats)
+        if isinstance(start, FloatLayer):
+            return FloatLayer(start.weights, start.biases, start.activation)
+        return replace(start, **dense)
     if isinstance(start, TernaryLayer) and start.trits <= trits:
         return replace(start, **dense)
     # A code of 0 would cut off one branch of an add for good.

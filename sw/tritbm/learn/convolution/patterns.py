@@ -74,10 +74,10 @@ class Patterns:
         lows, spans = np.broadcast_arrays(lows, np.subtract(highs, lows), self.dilations)[:2]
         for dilation in np.unique(self.dilations).tolist():
             own = self.dilations == dilation
-            shape, ones = (1, self.steps, self.codes.shape[2]), np.ones(own.sum())
+            shape, ones = (1, self.steps, self.codes.shape[2]), np.ones(own.sum(), np.int8)
             kernels = TernaryLayer(
                 self.codes[own].reshape(len(ones), -1).T,
-                ones,
+                1.0 * ones,
                 0.5 - (self.thresholds[own] - 0.5) / 255,
                 "relu",
                 levels=2,
@@ -90,11 +90,13 @@ class Patterns:
             counts = TernaryLayer(ones[None], scales, biases, "relu", input_levels=2, geometry=pool)
             layers += [kernels, counts]
         if len(layers) > 2:
-            ones = np.ones(len(self.dilations))
+            ones = np.ones(len(self.dilations), np.int8)
             joined = Concatenation((1, 1), tuple(layer.units for layer in layers[1::2]))
             sources = tuple(range(2, len(layers) + 1, 2))
             layers.append(
-                TernaryLayer(ones[None], ones, 0 * ones, "relu", geometry=joined, sources=sources)
+                TernaryLayer(
+                    ones[None], 1.0 * ones, 0.0 * ones, "relu", geometry=joined, sources=sources
+                )
             )
         return layers
 

@@ -134,9 +134,9 @@ def _autoencoder(body: list[FloatLayer], typical: Bytes, rng: np.random.Generato
 def sliding_candidates(data: Examples, asked: FitSettings) -> list[Candidate]:
     """The simplest first. There are none if a setting describes a dense network."""
     design = _design(data.input_format, data.inputs)
-    is_dense = asked.dense or asked.for_wires or asked.hidden or asked.steps or asked.fan_in
-    is_dense = is_dense or asked.activation or asked.pretrain_epochs or np.size(asked.trits) > 1
-    if design is None or is_dense:
+    of_layers = asked.hidden, asked.activation, asked.steps, asked.fan_in, asked.pretrain_epochs
+    has_trits_by_layer = np.size(asked.trits or 1) > 1
+    if design is None or asked.dense or asked.for_wires or any(of_layers) or has_trits_by_layer:
         return []
     found: list[Candidate] = [Convolutions(design, asked)]
     # Patterns have widths of their own, and rebuild nothing.
