@@ -70,6 +70,7 @@ def report(
         raise tritbm.InputError("labels need the data that they belong to.")
     network, before = network_of(model), None if original is None else network_of(original)
     samples = None if X is None else reader(network, before).to_samples(X)
+    y = network.input_format.by_sample(y, 0 if samples is None else len(samples))
     return Page.of(Portrait.of(network, before, samples, y, prune, targets), title)
 
 

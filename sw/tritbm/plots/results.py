@@ -53,7 +53,8 @@ def plot_confusion(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     if network.classes is None:
         raise InputError("a confusion matrix needs a model with classes.")
     classes, size = network.classes, len(network.classes)
-    pairs = labelled_pairs(network.predict(X), y, classes)
+    answers = network.predict(X)
+    pairs = labelled_pairs(answers, network.input_format.by_sample(y, len(answers)), classes)
     predicted, actual = (class_indices(each, classes) for each in pairs)
     counts = np.zeros((size + int((actual < 0).any()), size), np.int64)
     np.add.at(counts, (actual, predicted), 1)
@@ -83,7 +84,9 @@ def plot_predictions(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes
     network = network_of(model)
     if network.targets is None:
         raise InputError("predictions are drawn for a regressor. For classes, see plot_confusion.")
-    predicted, actual = map(as_targets, labelled_pairs(network.predict(X), y))
+    answers = network.predict(X)
+    y = network.input_format.by_sample(y, len(answers))
+    predicted, actual = map(as_targets, labelled_pairs(answers, y))
     r2 = regression_metrics(predicted, actual, network.targets).r2
     actual, predicted = (each.reshape(len(each), -1)[:, 0] for each in (actual, predicted))
     step, ax = max(1, -(-len(actual) // _MOST_POINTS)), axes(ax)
