@@ -5,7 +5,7 @@ from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from tritbm.encoding import FilterBank
-from tritbm.encoding.sound.bank import FLOOR_BITS, FRACTION_BITS, STEP_BITS, SUM_BITS
+from tritbm.encoding.sound.formula import FLOOR_BITS, FRACTION_BITS, STEP_BITS, SUM_BITS
 from tritbm_hw.streams.pipeline import delayed_strobe, product_register, register, successor
 
 WORD = signed(16)

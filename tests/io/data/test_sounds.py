@@ -10,6 +10,7 @@ from support.sounds import loudest, plain_frames, whistle, write_words
 from tritbm import DataOptions, read_data
 from tritbm.encoding import FilterBank, InputFormat
 from tritbm.errors import InputError
+from tritbm.io.onnx_export import to_onnx
 
 BANK = FilterBank.mel()
 
@@ -116,6 +117,8 @@ def test_what_is_not_sound_is_refused_with_a_way_out(model, cli):
     assert "full scale" in cli("predict", model, "counts.wav").refusal()
     np.save("wave.npy", np.zeros((2, 480)))
     assert "the model takes sound" in cli("predict", model, "wave.npy").refusal()
+    with pytest.raises(InputError, match="no filter bank"):
+        to_onnx(tritbm.load(model))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tritbm.encoding.sound.bank import FLOOR_BITS, FRACTION_BITS, STEP_BITS
+from tritbm.encoding.sound.formula import FLOOR_BITS, FRACTION_BITS, STEP_BITS
 from tritbm.fixed.jit import compile_kernel
 
 
