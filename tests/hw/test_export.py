@@ -249,3 +249,11 @@ def test_a_manifest_that_does_not_match_is_refused(exported, tmp_path, change, c
     (tmp_path / "manifest.json").write_text(json.dumps(exported.manifest | change))
     with pytest.raises(InputError, match=cause):
         read_export(tmp_path, NETWORK)
+
+
+def test_a_reloadable_shared_core_is_the_same_file_for_models_of_other_shapes(tmp_path):
+    first, second = (
+        Accelerator(network, "icebreaker", shared=True, reloadable=True).export(tmp_path / name)
+        for name, network in [("first", NETWORK), ("second", random_network(9, 4))]
+    )
+    assert first.files[0].read_bytes() == second.files[0].read_bytes()

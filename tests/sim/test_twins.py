@@ -103,8 +103,10 @@ def test_with_every_fault_off_the_core_passes(campaign):
     assert campaign.play(None) is None
 
 
-def test_the_sabotage_covers_each_check_that_both_scoreboards_have():
-    assert {check for *_, check in SABOTAGE} == set(Check) - {Check.UNKNOWN, Check.CLIENT}
+def test_the_sabotage_covers_each_check_that_both_scoreboards_have_for_a_folded_core():
+    of_the_shared_core = {Check.COUNT, Check.STROBE_TIMING}
+    elsewhere = {Check.UNKNOWN, Check.CLIENT, *of_the_shared_core}
+    assert {check for *_, check in SABOTAGE} == set(Check) - elsewhere
 
 
 @pytest.mark.parametrize("fault", range(len(SABOTAGE)))

@@ -17,7 +17,7 @@ CLASSIFIER = random_network(7, 5, 3, head="class")
 BITS = random_network(12, 6, 3, head="class", levels=2, input_levels=2)
 STEPS = random_network(6, 5, 4, activation="relu", trits=2, levels=5, input_levels=3)
 DETECTOR = random_network(6, 2, 6, head="score", activation="relu")
-GRAPH = random_graph(1, "class")
+GRAPH = random_graph(3, most_side=3)
 
 EVERY_CORE = {
     "folded": exporter(CLASSIFIER, lanes=2, taps=2, scale_units=2, in_bytes=4),
@@ -26,7 +26,7 @@ EVERY_CORE = {
     "loaded": exporter(DETECTOR, load_weights=True, lanes=2, dsps=0, out_bytes=2),
     "reloadable-axi": exporter(DETECTOR, {"bus": "axi-lite"}, reloadable=True, lanes=1),
     "logits-wishbone": exporter(CLASSIFIER, {"bus": "wishbone"}, logits=True, load_weights=True),
-    "shared": exporter(GRAPH, shared=True),
+    "shared": exporter(GRAPH, positions=2, lanes=4, taps=4, scale_units=2),
     "shared-axi": exporter(CLASSIFIER, {"bus": "axi-lite"}, shared=True, load_weights=True),
     "wired": exporter(BITS, wired=True),
     "wired-adders-axi": exporter(STEPS, {"bus": "axi-lite", "vivado": True}, wired=True),

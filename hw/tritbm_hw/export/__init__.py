@@ -149,7 +149,7 @@ def export_files(
     if wrapper.bus:
         files |= driver_sources(network, design, name)
     text = wrapper.verilog(network, design, name) + core_verilog(design, name, wrapper)
-    comment = opening_comment(manifest, network.shape, design.settings(), wrapper.ports(design))
+    comment = opening_comment(manifest, network.shape, design, wrapper.ports(design))
     files[manifest["files"][0]] = verilog_file(text, comment).encode()
     if design.loads_weights:
         files[manifest["weights"]["file"]] = design.weight_image()

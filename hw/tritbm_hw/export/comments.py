@@ -5,22 +5,31 @@ from collections.abc import Iterator, Mapping, Sequence
 from textwrap import TextWrapper
 from typing import Any
 
+from tritbm_hw.design import Design
 from tritbm_hw.export.wrapper import TopPort
 from tritbm_hw.verilog.syntax import vector
 
 _WIDTH, _LABEL_WIDTH = 97, 10
 # Holds words together while lines are broken.
 _GLUE = "\0"
+_ANY_MODEL = "Any that fits its memories. Each one's manifest.json gives its packets and cycles."
+_OF_THE_CORE = ("Core", "Reset", "Errors", "Weights", "Registers")
 
 
 def opening_comment(
-    manifest: Mapping[str, Any], shape: str, settings: Mapping[str, Any], ports: Sequence[TopPort]
+    manifest: Mapping[str, Any], shape: str, design: Design, ports: Sequence[TopPort]
 ) -> str:
     lines = [""]
     wrapper = TextWrapper(
         _WIDTH, subsequent_indent=" " * _LABEL_WIDTH, break_long_words=False, break_on_hyphens=False
     )
-    for label, text in [*_model(manifest, shape), *_core(manifest, settings)]:
+    facts = dict([*_model(manifest, shape), *_core(manifest, design.settings())])
+    if design.reloadable and design.takes_turns:
+        # Even its packets and its cycles come with each model's program.
+        facts = {"Model": _ANY_MODEL} | {
+            label: facts[label] for label in _OF_THE_CORE if label in facts
+        }
+    for label, text in facts.items():
         lines += wrapper.wrap(label.ljust(_LABEL_WIDTH) + text)
     lines += ["", *_instantiation(manifest["top"], ports)]
     return "".join(f"// {line}".rstrip().replace(_GLUE, " ") + "\n" for line in lines)
@@ -53,7 +62,7 @@ def _core(manifest: Mapping[str, Any], settings: Mapping[str, Any]) -> Iterator[
     yield from _packets(manifest)
     if weights := manifest["weights"]:
         way = "through IMAGE" if manifest["bus"] else "on w_axis, as one packet"
-        later = " Another model of this shape may follow at any time." * ("shape" in weights)
+        later = " Another model that suits it may follow at any time." * ("shape" in weights)
         yield (
             "Weights",
             f"After each reset, send {weights['file']} ({weights['bytes']:,} bytes) {way}.{later}",
