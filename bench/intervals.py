@@ -126,12 +126,13 @@ def main() -> None:
     parser.add_argument("--runs", type=int, help="default: 40, or 1 with --data")
     parser.add_argument("--defaults", action="store_true")
     parser.add_argument("--data", type=Path, help="holds heartbeats.npz and motion/")
+    parser.add_argument("--only", choices=["motion", "heartbeats"])
     args = parser.parse_args()
     warnings.simplefilter("ignore", ClippingWarning)
     if args.data is None:
         study(args.runs or 40, {} if args.defaults else BRIEF)
         return
-    for people in motion, heartbeats:
+    for people in [a for a in (motion, heartbeats) if args.only in (None, a.__name__)]:
         for seed in range(args.runs or 1):
             started = time.process_time()
             result, found = people(args.data, seed)

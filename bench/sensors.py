@@ -28,7 +28,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import tritbm
-from tritbm.encoding import Window
+from tritbm.encoding import ClippingWarning, Window
 from tritbm_hw import Accelerator
 from tritbm_papers.datasets import read_mnist
 from tritbm_sim import verify
@@ -155,6 +155,7 @@ def run_fit(row: str, problems: list[Problem], args: Namespace) -> tritbm.Ternar
     figures, networks, started = [], [], time.process_time()
     for seed, problem in enumerate(problems):
         settings = problem.flags | {"pretrain_epochs": args.pretrain_epochs, "epochs": args.epochs}
+        settings["dense"] = args.dense
         network = tritbm.fit(problem.X, problem.y, **settings, seed=seed, verbose=False).network
         answer = network.anomaly_scores if problem.y is None else network.predict
         figures.append(MEASURES[problem.measure](problem.test_y, answer(problem.test_X)))
@@ -194,8 +195,10 @@ def main() -> None:
     add("--validation", action="store_true", help="score held-out training data, for tuning")
     add("--pretrain-epochs", type=int)
     add("--epochs", type=int)
+    add("--dense", action="store_true", help="try no convolutions on signals and pictures")
     args = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
+    warnings.simplefilter("ignore", ClippingWarning)
 
     for row in args.rows:
         whole = PROBLEMS[row](args)
