@@ -72,8 +72,8 @@ class Examples:
     """What a network learns from, and what it is checked on. Make one with `of`.
 
     A classifier's has `classes`, and a regressor's has the names of its `targets`. If only some
-    samples have labels, those make the two parts, and the rest are `without_labels`. The
-    share `held_out` of the data is never trained on.
+    samples have labels, those make the two parts, and the rest are `without_labels`. The share
+    `held_out` of the data is never trained on.
     """
 
     training: Part
@@ -209,11 +209,14 @@ def _parts(data: Dataset, regress: bool) -> tuple[Part, Part | None, NDArray[Any
     count, labels = len(data.samples), None if data.labels is None else as_labels(data.labels)
     places = np.arange(count) if data.places is None else data.places
     groups = None if data.groups is None else np.unique(data.groups.astype(str), False, True)[1]
-    whole = Part(data.samples, None, _weights(data.weights, count), places, groups)
+    whole = Part(data.samples, None, _weights(data.weights), places, groups)
     counts = np.ones(count, bool) if whole.weights is None else whole.weights > 0
     rest = None
     if labels is not None:
-        _check_count(labels, count, "label", flat=not regress)
+        if labels.ndim > 2 or not (regress or labels.size == count):
+            raise InputError(
+                f"the labels have shape {labels.shape}. Give one label for each sample."
+            )
         rest = whole.take(np.flatnonzero(counts & ~has_label(labels)))
         labels, counts = given_labels(labels[counts]), counts & has_label(labels)
     return whole if counts.all() else whole.take(np.flatnonzero(counts)), rest or None, labels
@@ -230,16 +233,6 @@ def _check_samples(samples: NDArray[Any]) -> None:
         raise InputError(
             "the data's largest byte is 1, but uint8 runs from 0 to 255, so every input would be "
             "nearly off. If 1 means on, pass X.astype(bool) or X * 255."
-        )
-
-
-def _check_count(values: NDArray[Any], count: int, name: str, flat: bool = True) -> None:
-    if values.ndim == 0 or (flat and values.size != len(values)) or values.ndim > 2:
-        raise InputError(f"the {name}s have shape {values.shape}. Give one {name} for each sample.")
-    if len(values) != count:
-        raise InputError(
-            f"there are {len(values):,} {name}s for {count:,} samples. "
-            f"Give one {name} for each sample, in the same order."
         )
 
 
@@ -264,17 +257,13 @@ def _target_names(count: int, input_format: InputFormat) -> tuple[str, ...]:
     return tuple(f"target {number}" for number in range(1, count + 1))
 
 
-def _weights(weights: Any, count: int) -> Float32 | None:
+def _weights(weights: NDArray[Any] | None) -> Float32 | None:
     """Only their ratios matter, so they are brought to a mean of 1."""
     if weights is None:
         return None
-    values = np.asarray(weights)
-    _check_count(values, count, "weight")
-    if values.dtype.kind not in "buif" or not (np.isfinite(values) & (values >= 0)).all():
-        raise InputError("each sample's weight must be a finite number of 0 or more.")
-    if not values.any():
+    if not weights.any():
         raise InputError("the samples' weights are all zero, so there is nothing to train on.")
-    return np.asarray(values.ravel() / values[values > 0].mean(), np.float32)
+    return np.asarray(weights / weights[weights > 0].mean(), np.float32)
 
 
 def _class_factors(class_weight: ClassWeight, classes: Sequence[Any], part: Part) -> NDArray[Any]:

@@ -82,7 +82,8 @@ def describe_splits(
     splitter, held = data.splitter, np.hstack([split.held_out for split in splits])
     if splitter.by_group:
         names = [data.group_names[n] for n in np.unique(np.asarray(splitter.groups)[held])]
-        what = f"{len(names):,} of {splitter.group_count:,} groups, by {grouped_by}"
+        what = f"{len(names):,} of {splitter.group_count:,} groups"
+        what += "" if grouped_by == "group" else f", by {grouped_by}"
         what += f" ({listed(names)})" if len(splits) == 1 else ""
     else:
         what = f"unbroken stretches of {'each class' if data.classes else 'the data'}"

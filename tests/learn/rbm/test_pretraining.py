@@ -172,7 +172,6 @@ def test_a_bad_setting_is_refused_by_name(settings, message):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"labels": LABELS[:-1]}, "1,796 labels for 1,797 samples"),
         ({"labels": np.eye(10)[LABELS]}, "one label for each sample"),
         ({"labels": LABELS * 0}, "only 1 class"),
         ({"labels": LABELS / 3}, "fractions"),
