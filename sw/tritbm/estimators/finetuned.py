@@ -66,7 +66,8 @@ class Finetuned(NetworkEstimator):
                 f"a trained network reads images in its own way. Leave out {parameter('contrast')}."
             )
         own = own.reserving_ends() if self._reserves_ends else own
-        reader = replace(start, input_format=own, threshold=None)
+        reader: Network = start
+        reader = replace(reader, input_format=own, threshold=None)
         if self.out_of_range == "clip" and own.by_type and getattr(X, "dtype", None) != np.uint8:
             X = X.clip(0, 1) if isinstance(X, np.ndarray) else X
         return read_data(X, reader, DataOptions(find_labels=False, all_inputs=True), **by_row)
@@ -78,7 +79,7 @@ class Finetuned(NetworkEstimator):
         if window is None or len(answers) != sum(map(window.count, lengths)):
             return answers
         has_news = np.hstack([np.isin(np.arange(n), [0, *window.ends(n)[1:]]) for n in lengths])
-        return answers.take(has_news.cumsum() - 1, axis=0)
+        return np.asarray(answers[has_news.cumsum() - 1])
 
     def _train(self, data: Examples, run: Run) -> Network:
         settings = FinetuneSettings.read_from(self, seed=self._seed())

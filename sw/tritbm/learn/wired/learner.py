@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 
 from tritbm.layers import TernaryLayer
+from tritbm.learn.backprop.distortion import Distortion
 from tritbm.learn.backprop.losses import CrossEntropy, TargetError, standard_scale
 from tritbm.learn.backprop.trainer import Trainer, TrainingSchedule
 from tritbm.learn.examples import Examples, Part
@@ -33,13 +34,14 @@ class WiredSchedule(TrainingSchedule):
     fan_in: int
     output_fan_in: int
     warm_up: int = 100
+    distortion: Distortion | None = None
 
 
 class WiredLearner(Trainer):
     """Starts at random. Its hidden layers read the `bits` of the inputs, and then each other."""
 
     def __init__(self, data: Examples, bits: InputBits, schedule: WiredSchedule) -> None:
-        self._data, self._bits = data, bits
+        self._data, self._bits, self._distortion = data, bits, schedule.distortion
         self._scale = None if data.classes else standard_scale(data.training)
         rng, decay = stream(schedule.seed, "wires", 0), schedule.weight_decay
         places = input_places(data.input_format, data.inputs)[bits.inputs]
@@ -76,7 +78,7 @@ class WiredLearner(Trainer):
 
     def _evidence(self, earlier: list[TernaryLayer], rng: np.random.Generator) -> Evidence:
         """A fresh draw of samples. Distortion makes more of them than there are."""
-        training, distortion = self._data.training, self.schedule.distortion
+        training, distortion = self._data.training, self._distortion
         copies = _DISTORTED_COPIES if distortion else 1
         drawn = training.take(rng.permutation(copies * len(training))[:_MOST_EVIDENCE] // copies)
         blocks = np.array_split(drawn.samples, drawn.batch_count(_BLOCK))
