@@ -48,7 +48,7 @@ def choose_vectors(design: Design, data: Bytes | None) -> Vectors:
     random = _random_samples(ceil(_RANDOM_CYCLES / period), design.inputs, rng)
     samples = np.concatenate([taken, no_zeros, random])
 
-    dark = ~_lit(_run(plan, samples)[1]).any(axis=0)
+    dark = ~np.asarray(_lit(_run(plan, samples)[1]).any(axis=0))
     for _ in range(min(int(_MOST_CYCLES / period), _MOST_ADDED)):
         candidates = _candidates(plan.layers[0], dark[design.inputs :], rng)
         lit = _lit(_run(plan, candidates)[1]) & dark
@@ -63,7 +63,8 @@ def _random_samples(count: int, inputs: int, rng: np.random.Generator) -> Bytes:
     """They have any density, and half are of 0 and 255 alone."""
     samples = rng.integers(1, 256, (count, inputs), np.uint8)
     samples[1::2] = 255
-    return samples * (rng.random((count, inputs), np.float32) < rng.random((count, 1)))
+    samples[rng.random((count, inputs), np.float32) >= rng.random((count, 1))] = 0
+    return samples
 
 
 def _candidates(first: LayerPlan, dark: NDArray[np.bool_], rng: np.random.Generator) -> Bytes:
