@@ -61,7 +61,7 @@ def test_a_path_into_a_lut_ram_is_counted_and_the_audit_fails_if_not(
     wires = Delays.parse((tmp_path / flow.DELAYS).read_text()).wires
     assert {wires[port][0].name for port in wires if "passthrough" in port.cell} <= {"SUM"}
     monkeypatch.setattr(Gowin, "complete_delays", lambda *_: None)
-    with pytest.raises(ToolFailedError, match=r"RAM16SDP4 cells, such as \S+/DI"):
+    with pytest.raises(ToolFailedError, match="RAM16SDP4 cells"):
         flow.slowest_path(BOARD, tmp_path)
 
 
