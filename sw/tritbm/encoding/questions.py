@@ -45,6 +45,18 @@ def refuse_bits(known: ByteRule, blocks: Iterable[NDArray[Any]], source: str | N
         raise bits_or_bytes(source)
 
 
+def refuse_unknown_range(known: ByteRule, source: str | None) -> None:
+    """Refuses bytes for a float convolution, as such are trained on 0…255 as often as on 0…1."""
+    if known.raw and known.shape and known.whole_numbers == "unsettled":
+        first, second = parameter("range", _BYTES), parameter("as_is", True)
+        first, second = (first, second) if source else ("X / 255", "X.astype(float)")
+        raise InputError(
+            f"{source or 'the data'} holds bytes, but the network does not say whether it takes "
+            f"them in 0…1 or in 0…255. Use {first} for the first, or {second} for the second. "
+            "For any other range, give floats as it was trained on."
+        )
+
+
 def refuse_unclear(
     known: ByteRule, blocks: Iterable[NDArray[Any]], dtype: Any, source: str | None
 ) -> None:
@@ -53,6 +65,7 @@ def refuse_unclear(
     if known.whole_numbers == "as is" or not is_whole_type or known.are_levels(dtype):
         return
     if dtype == np.uint8:
+        refuse_unknown_range(known, source)
         if not (isinstance(known.scaling, Scaling) and _are_like_counts(known, next(iter(blocks)))):
             return
         fact = "holds bytes, which stand for 0…1, but the model was calibrated on numbers like "

@@ -1,12 +1,14 @@
 """Data for a convolutional network, and for a quantised file."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from support.files import imported, read, refusal, write
+from tritbm import compress
 from tritbm.encoding import InputFormat
 
 PICTURES = np.random.default_rng(0).integers(0, 256, (2, 2, 4, 3), np.uint8)
@@ -56,10 +58,21 @@ def test_pictures_are_read_in_colour_and_at_the_models_size(tmp_path, first):
     assert data.files.tolist() == [str(tmp_path / "a.png"), str(tmp_path / "b.png")]
 
 
-def test_a_float_network_for_colour_asks_what_bytes_are_until_it_is_calibrated(tmp_path):
+@pytest.mark.parametrize("shape", [(2, 4, 3), (4, 6, 1), (8, 3)])
+def test_a_float_convolution_asks_what_bytes_are_in_a_file_and_in_python(tmp_path, shape):
+    network, path = model(InputFormat(raw=True, shape=shape)), write(tmp_path / "d.npy", ROWS)
+    assert "`range=(0, 255)` for the first, or `as_is=True`" in refusal(read, path, network)
+    for use in (network.transform, partial(compress, network), partial(read, network=network)):
+        assert "X / 255 for the first, or X.astype(float)" in refusal(use, ROWS)
+    for options, meant in [({"as_is": True}, ROWS * 1.0), ({"range": (0, 255)}, ROWS / 255)]:
+        assert np.allclose(network.input_values(read(path, network, **options).samples), meant)
+        assert np.array_equal(network.to_samples(meant), meant)
+
+
+def test_a_float_convolution_asks_about_pictures_until_it_is_calibrated(tmp_path):
     raw, path = InputFormat(raw=True, shape=(2, 4, 3)), write(tmp_path / "d.npy", PICTURES)
-    assert "in 0…1 or in 0…255" in refusal(read, path, model(raw))
-    assert np.array_equal(read(path, model(raw), as_is=True).samples, ROWS * 1.0)
+    Image.fromarray(PICTURES[0]).save(tmp_path / "a.png")
+    assert "in 0…1 or in 0…255" in refusal(read, tmp_path / "a.png", model(raw))
     for low, high in [(0, 1), (0, 255), (-1, 1)]:
         network = model(raw.scaled(np.full(3, low), np.full(3, high)))
         assert np.array_equal(read(path, network).samples, ROWS)

@@ -131,18 +131,12 @@ def _settle_numbers(rows: Rows, known: InputFormat) -> InputFormat:
     if options.as_is:
         return replace(known, whole_numbers="as is")
     if options.range is None:
-        is_unsettled = known.whole_numbers == "unsettled" and dtype == np.uint8
-        # Networks for colour are trained on 0…255 about as often as on 0…1.
-        if is_unsettled and known.raw and (known.shape or ())[2:] == (3,):
-            raise InputError(
-                f"{rows.name} holds bytes, but the network does not say whether it takes pictures "
-                f"in 0…1 or in 0…255. Use {parameter('range', _BYTES)} for the first, or "
-                f"{parameter('as_is', True)} for the second."
-            )
-        if not rows.source.are_images:
-            if is_unsettled:
-                questions.refuse_bits(known, _numbers(rows, known), rows.name)
-            questions.refuse_unclear(known, _numbers(rows, known), dtype, rows.name)
+        if rows.source.are_images:
+            questions.refuse_unknown_range(known, rows.name)
+            return known
+        if known.whole_numbers == "unsettled" and dtype == np.uint8:
+            questions.refuse_bits(known, _numbers(rows, known), rows.name)
+        questions.refuse_unclear(known, _numbers(rows, known), dtype, rows.name)
         return known
     given = ValueRange(*options.range)
     if known.scaling is None:
