@@ -26,6 +26,7 @@ from tritbm_sim.board.bridge import CYCLES_PER_BYTE, amaranth_port, verilated_po
 _SIMULATORS = ("verilator", "amaranth")
 # Nearly every simulated cycle waits for the UART, so a small core finishes soonest.
 _FEW_LANES = (8,)
+_FOR_EVER = 2**62
 
 
 @contextmanager
@@ -69,6 +70,9 @@ def simulated_board(
         notify(hint)
     identity = BoardIdentity.of(network, design)
     quiet_cycles = worst_case(design).latency + 20 * CYCLES_PER_BYTE
+    if design.takes_turns and design.reloadable:
+        # A later model may take any time, so the clock never stops.
+        quiet_cycles = _FOR_EVER
     if backend.name == "amaranth":
         bridge = amaranth_port(LinkedCore(Core(design), design, identity), quiet_cycles)
     else:

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "Vcore.h"
@@ -14,6 +15,7 @@
 namespace {
 
 constexpr int kBitsPerByte = 10;
+constexpr long kPowerOnCycles = 100000;
 
 class Bridge {
  public:
@@ -82,7 +84,7 @@ int main(int, char** argv) {
   const long quiet_cycles = std::atol(argv[2]);
   Bridge bridge(std::atol(argv[1]));
   // A board finishes its power-on reset long before a host could open the port.
-  while (bridge.quiet() < quiet_cycles) bridge.idle();
+  while (bridge.quiet() < std::min(quiet_cycles, kPowerOnCycles)) bridge.idle();
 
   unsigned char bytes[4096];
   for (ssize_t count; (count = read(STDIN_FILENO, bytes, sizeof bytes)) > 0;) {
