@@ -12,6 +12,7 @@ from tritbm_hw import Accelerator
 from tritbm_hw.boards.driver import connect
 from tritbm_hw.shared.array import Array
 from tritbm_hw.shared.design import SharedDesign
+from tritbm_hw.timing import worst_case
 from tritbm_hw.verilog import verilog
 from tritbm_sim.backends.base import Subject
 from tritbm_sim.backends.verilator import VerilatorBackend
@@ -68,10 +69,12 @@ def test_the_verilog_depends_on_the_board_alone():
 
 @pytest.mark.thorough
 def test_a_board_changes_from_one_shape_to_another():
-    first, second = drawn(0), drawn(3)
+    first, second = sorted(
+        (drawn(0), drawn(3)), key=lambda network: worst_case(design_for(network)).latency
+    )
     with simulated_board(first, design_for(first)) as port:
         for network in (first, second, first):
-            with connect(port, network) as board:
+            with connect(port, network, patience=60) as board:
                 samples = noise(network, 4)
                 assert board.run(samples).tolist() == network.on_bytes().predict(samples).tolist()
 

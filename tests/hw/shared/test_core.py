@@ -1,5 +1,6 @@
 """Shared cores, against the software, in simulation."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,8 @@ import pytest
 
 from support.graphs import GraphBuilder, random_graph
 from support.models import random_network
-from tritbm.layers import Add, Convolution, MaxPool
+from tritbm import TernaryNetwork
+from tritbm.layers import Add, Convolution, MaxPool, TernaryLayer
 from tritbm_hw import Accelerator
 from tritbm_hw.timing import worst_case
 from tritbm_sim import verify
@@ -93,3 +95,25 @@ def test_a_core_with_another_padding_fails_at_the_first_position(tmp_path):
 
     assert (mismatch.check, mismatch.layer, mismatch.position) == (Check.COUNT, 0, 0)
     assert (mismatch.expected, mismatch.actual) == (107, 108)
+
+
+@pytest.mark.parametrize("simulator", ["icarus", *thorough("verilator")])
+@pytest.mark.parametrize(
+    ("probe", "stuck", "failed"),
+    [
+        ("count_0", "0", Check.COUNT),
+        ("stored_0", "0", Check.OUTPUT),
+        ("count_strobe", "0", Check.STROBE_TIMING),
+        ("stored_strobe", "1", Check.STRAY_STROBE),
+    ],
+)
+def test_both_scoreboards_notice_a_stuck_probe(probe, stuck, failed, simulator, tmp_path):
+    layer = TernaryLayer([[1]], [1.0], [0.0], "relu")
+    network = TernaryNetwork([layer, layer])
+    export = Accelerator(network, shared=True, positions=1, lanes=1, taps=1).export(tmp_path)
+    sound = export.files[0].read_text()
+    export.files[0].write_text(re.sub(rf"( {probe} =)[^;]*", rf"\1 {stuck}", sound, count=1))
+
+    found = verify(network, np.full((1, 1), 9, np.uint8), export, simulator, directed=False)
+
+    assert (found.failure.mismatch.check, found.failure.mismatch.signal) == (failed, probe)
