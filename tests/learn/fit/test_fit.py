@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -69,6 +70,18 @@ def test_a_candidate_stops_at_its_first_worse_round_and_the_best_round_is_kept(m
     monkeypatch.setattr(search, "Trial", Scripted)
     assert search._race([None], losses, [1, 3, 9], None, None) == ("late", 2, [("late", 2)])
     assert [trained.count(name) for name in losses] == [2, 3, 2]
+
+
+@pytest.mark.parametrize(("samples", "rounds"), [(500, 1), (50_000, 2)])
+def test_on_large_folds_training_goes_on_until_every_fold_is_clearly_worse(
+    monkeypatch, samples, rounds
+):
+    def scripted(name, split, *_):
+        return SimpleNamespace(train=int, validation_loss=iter(split.losses).__next__, network=int)
+
+    monkeypatch.setattr(search, "Trial", scripted)
+    folds = [SimpleNamespace(training=range(samples), losses=a) for a in ([1, 2, 2], [1, 1.1, 2])]
+    assert search._race(folds, {"plain": None}, [1, 3, 9], None, None)[1] == rounds
 
 
 def test_the_report_is_of_rows_that_neither_the_encoding_nor_the_network_has_seen():

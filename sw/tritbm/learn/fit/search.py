@@ -26,6 +26,7 @@ _FIRST_UPDATES, _FIRST_EPOCHS = 300, 5
 # Weights times samples seen, in one round: about a minute on one core.
 _MOST_WORK = 1e12
 _ENOUGH_TO_JUDGE = 2000
+_HARD_TO_OVERFIT, _CLEARLY_WORSE = 12_000, 1.2
 # A network that slides must leave no more than this share of a simpler one's loss.
 _CLEARLY = 0.9
 
@@ -147,7 +148,11 @@ def _race(
     """The candidate and the number of rounds with the least loss, and each split's network.
 
     A candidate stops when a round does not improve it. After two rounds only the leader goes on.
+    Large folds are of a few groups, whose losses swing more than so many samples can be overfitted.
+    There a round counts as better unless it is clearly worse on every fold.
     """
+    is_patient = len(splits) > 1 and len(splits[0].training) >= _HARD_TO_OVERFIT
+    first_losses: dict[str, list[float]] = {}
     running = {
         name: [Trial(name, split, settings, run, starts) for split in splits]
         for name, settings in options.items()
@@ -157,7 +162,10 @@ def _race(
         for name, trials in list(running.items()):
             for trial in trials:
                 trial.train(epochs)
-            loss = sum(trial.validation_loss() for trial in trials)
+            each = [trial.validation_loss() for trial in trials]
+            loss, pairs = sum(each), zip(each, first_losses.setdefault(name, each), strict=True)
+            if is_patient and any(now < _CLEARLY_WORSE * first for now, first in pairs):
+                loss = min(loss, math.nextafter(losses[name], 0))
             if loss < min(losses.values()):
                 best = name, rounds, [trial.network() for trial in trials]
             if loss < losses[name]:
