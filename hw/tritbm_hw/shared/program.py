@@ -25,7 +25,6 @@ from tritbm_hw.shared.stages import Stage, Stages, stages_of
 
 # From a packet's last beat to the end of the operation that takes it.
 INTAKE_CYCLES = 2
-_LONG_AGO = -(2**40)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,12 +78,12 @@ class Program:
     @property
     def restart_cycles(self) -> int:
         """From the program's start until it takes a packet."""
-        return self.paging_cycles(0) + 1 + (self.sizes.array.halves > 1) * self.paging_cycles(1)
+        return self.paging_cycles(0) + self.sizes.array.halves
 
     @cached_property
     def spans(self) -> Integers:
         """When each operation but the first starts and ends (n, 2), from a packet's last beat."""
-        spans = [(_LONG_AGO, INTAKE_CYCLES)]
+        spans = [(INTAKE_CYCLES + 1, INTAKE_CYCLES)]
         for number, operation in enumerate(self.operations[1:], start=1):
             (started, ended), paging = spans[-1], self.paging_cycles(number)
             start = ended + paging + 1

@@ -49,6 +49,12 @@ def test_a_chain_is_shared_only_if_it_fits_in_no_other_way():
     assert Accelerator(deep, "icebreaker").design.kind == "shared"
 
 
+def test_a_core_is_ready_again_before_a_serial_port_could_bring_a_byte():
+    """The link has no buffer, so the sigmoid's table must not be paged in between samples."""
+    pace = Accelerator(random_network(15, 4, 3), shared=True).estimate().worst_case
+    assert pace.cycles_per_sample < pace.latency + 20
+
+
 def test_a_higher_rate_gets_a_larger_array():
     network = one_convolution(1)
     slow, fast = (Accelerator(network, target_rate=rate).estimate() for rate in (300, 10_000))

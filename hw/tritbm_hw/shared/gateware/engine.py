@@ -61,7 +61,6 @@ class Engine(wiring.Component):
         self.scales = [[ScaleUnit(sizes, pager) for _ in range(array.scale_units)] for _ in slices]
         self.words = [Signal(8 * array.taps, name=f"word_{at}", reset_less=True) for at in slices]
         self.counts = [count for lanes in self.lanes for count in lanes.counts]
-        self.idle = Signal()
         self.counted = Signal()
         self.stored = Signal()
         super().__init__(
@@ -102,17 +101,17 @@ class Engine(wiring.Component):
         with m.If(self.i.valid & beat.last):
             m.d.sync += self.failed.eq(beat.error)
         with m.If(pager.go & header["takes_input"]):
-            m.d.sync += self.idle.eq(1)
+            m.d.sync += self.listening.eq(1)
         with m.If(self.claim):
-            m.d.sync += self.idle.eq(0)
+            m.d.sync += self.listening.eq(0)
         ends = self.sequencer.done
-        pages = goes_on = (arrived & ~self.failed) | (ends & ~header["last"])
+        computes = arrived & ~self.failed
+        pages = goes_on = computes | (ends & ~header["last"])
         if self._sizes.array.halves > 1:
-            pages = pager.go & ~header["last"]
+            # The first layer waits for its packet, so that every sample takes the same cycles.
+            pages = computes | (self.sequencer.go & ~header["last"])
         m.d.comb += [
             self.done.eq((arrived & self.failed) | (ends & header["last"])),
-            # Waiting for the pager here gives every sample the same cycles.
-            self.listening.eq(self.idle & pager.paged),
             pager.start.eq(self.start | pages),
             pager.ends.eq(goes_on),
             pager.rewind.eq(self.start),
@@ -155,13 +154,13 @@ class Engine(wiring.Component):
                 inputs.fill.eq(fill),
                 inputs.inside.eq(sequencer.inside[at]),
                 inputs.adds.eq(padded.adds),
-                inputs.clears.eq(padded.finishes | padded.triples | self.idle),
+                inputs.clears.eq(padded.finishes | padded.triples | self.listening),
                 lanes.inputs.eq(inputs.o),
                 lanes.codes.eq(replica(m, codes, f"codes_{at}") if several else codes),
                 lanes.control.changes.eq(step.adds | step.triples),
                 lanes.control.triples.eq(step.triples),
                 # Accumulators have no reset, so they are cleared before each sample.
-                lanes.control.clears.eq(step.finishes | self.idle),
+                lanes.control.clears.eq(step.finishes | self.listening),
                 lanes.drains.eq(drains if sizes.header.varies("last_repeat") else 1),
             ]
 

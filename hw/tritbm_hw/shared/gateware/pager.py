@@ -18,7 +18,6 @@ class Pager(wiring.Component):
     fetching, address : Out, the request to the memory.
     word : In, its answer, `sizes.fetch_cycles` later.
     ends : In(1), a strobe: the operation before is over.
-    paged : Out(1), a level: the next operation is ready, and waits for that. Only with two halves.
     go : Out(1), a strobe: `header` is the next operation's. It holds until that one ends.
     """
 
@@ -43,7 +42,6 @@ class Pager(wiring.Component):
                 "address": Out(range(first + words + 1), init=first),
                 "word": In(bits),
                 "ends": In(1),
-                "paged": Out(1),
                 "go": Out(1),
             }
         )
@@ -79,13 +77,13 @@ class Pager(wiring.Component):
 
     def _hand_over(self, m: Module, stop: Value) -> None:
         if self._header is self._arriving:
-            m.d.comb += self.paged.eq(1)
             m.d.sync += self.go.eq(stop)
             return
         idle = Signal()
-        switches = self.paged & (self.ends | idle)
+        paged = Signal()
+        switches = paged & (self.ends | idle)
         m.d.sync += [
-            self.paged.eq(stop | (self.paged & ~switches & ~self.rewind)),
+            paged.eq(stop | (paged & ~switches)),
             idle.eq(self.rewind | ((idle | self.ends) & ~switches)),
             self.go.eq(switches),
         ]
