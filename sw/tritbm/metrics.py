@@ -192,8 +192,8 @@ class Tally:
 
     def add(self, predicted: NDArray[Any], labels: Any) -> None:
         if self.classes is not None:
-            # No NaN equals another, so each would be counted apart.
-            labels = np.ma.masked_where(labels != labels, labels)
+            if labels.dtype.kind != "U":  # No NaN equals another, so each would be counted apart.
+                labels = np.ma.masked_where(labels != labels, labels)
             self.pairs.update(zip(predicted.tolist(), labels.ravel().tolist(), strict=True))
         elif count := int((rows := comparable(labels)).sum()):
             metrics = regression_metrics(predicted, labels, self.targets)

@@ -13,6 +13,9 @@ Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
 OutOfRange = Literal["error", "clip"]
 
+# Data that someone scaled in float32 can overshoot its range by a rounding error.
+SLACK = 1e-6
+
 _CHUNK_VALUES = 1 << 21
 _CACHED_VALUES = 1 << 16
 
@@ -73,9 +76,7 @@ def as_bytes(values: Any, out_of_range: OutOfRange = "error", inputs: int | None
     if rows.dtype == np.uint8:
         return rows
     low, high = require_finite(rows)
-    # MinMaxScaler's own training data can overshoot by a rounding error.
-    slack = 1e-6
-    if out_of_range == "error" and (low < -slack or high > 1 + slack):
+    if out_of_range == "error" and (low < -SLACK or high > 1 + SLACK):
         raise InputError(
             f"the data runs from {low:g} to {high:g}, but {rows.dtype} values must lie in 0…1. "
             "Pass uint8 for 0…255, or clip the values to 0…1, as an estimator does with "

@@ -185,3 +185,26 @@ def test_an_imported_networks_bytes_and_pixels_need_no_scaling(rng):
     for rows in (pixels, pixels / np.float32(255)):
         assert np.array_equal(raw.as_pixels(rows).encode(rows), pixels)
     assert raw.as_pixels(pixels / 100) is None
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16])
+@pytest.mark.parametrize("order", "CF")
+def test_many_rows_get_the_bytes_of_the_documented_formula_and_their_clipping_is_counted(
+    dtype, order
+):
+    rng = np.random.default_rng(0)
+    training, later = rng.normal(size=(500, 21)), 1.2 * rng.normal(size=(4000, 21))
+    training, later = (np.where(np.arange(21) % 4, 9 * a, np.exp(2 * a)) for a in (training, later))
+    known, later = read(training).input_format, np.array(later.clip(max=3e4), dtype, order=order)
+    curves, expected, outside = known.describe()["curves"], [], []
+    assert {len(curve["start"]) > 4 for curve in curves} == {False, True}
+    for values, curve in zip(later.T.astype(float), curves, strict=True):
+        piece = np.searchsorted(curve["start"], values, "right") - 1
+        start, base, gain = (np.take(curve[key], piece) for key in ("start", "base", "gain"))
+        expected.append(np.minimum(255, base + np.rint((values - start) * gain)) * (piece >= 0))
+        low, high = ends = np.take(curve["start"], [0, -1])
+        outside.append(np.abs(values - values.clip(low, high)) > 1e-6 * np.abs(ends).max())
+    counts = f"{np.sum(outside):,} values .* in {np.any(outside, axis=0).sum():,} of 4,000 rows"
+    with pytest.warns(UserWarning, match=counts):
+        assert np.array_equal(known.to_bytes(later, 21), np.transpose(expected))
+    assert "infinity at [4000, 0]" in refusal(known.to_bytes, np.r_[later, [[np.inf] * 21]], 21)

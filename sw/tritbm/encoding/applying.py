@@ -49,14 +49,12 @@ def apply(
     if resize_from:
         # Pixels share a scaling, so the first will do for any number of them.
         known = replace(known, scaling=known.scaling and known.scaling.take([0]), fills=False)
-    samples, clipped = known.encode(values, out_of_range, source), (0, 0, len(values))
-    if known.scaling and (count := np.count_nonzero(outside := known.outside(values))):
-        clipped = (int(count), int(outside.any(axis=1).sum()), len(values))
+    samples, count, rows = known.encode_counting(values, out_of_range, source)
     if resize_from and known.image_size:
         samples = known.image_size.resize(as_bytes(samples).reshape(-1, *resize_from[::-1]))
     if known.contrast and known.image_size:
         samples = normalise_contrast(as_bytes(samples), known.image_size, known.contrast)
-    return samples, clipped
+    return samples, (count, rows, len(values))
 
 
 def channels_last(known: ByteRule, values: NDArray[Any]) -> NDArray[Any]:

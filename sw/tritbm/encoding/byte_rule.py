@@ -10,19 +10,11 @@ from numpy.typing import NDArray
 from tritbm.encoding.columns import number_units
 from tritbm.encoding.curves import Curves
 from tritbm.encoding.fitting import FEWEST_PIXELS
-from tritbm.encoding.ranges import (
-    BYTE_RANGE,
-    SLACK,
-    TOP_BYTE,
-    UNIT_RANGE,
-    Scaling,
-    Spread,
-    ValueRange,
-)
+from tritbm.encoding.ranges import BYTE_RANGE, TOP_BYTE, UNIT_RANGE, Scaling, Spread, ValueRange
 from tritbm.encoding.schema import Schema
 from tritbm.errors import InputError, parameter
 from tritbm.layers import BYTE
-from tritbm.samples import Bytes, Floats, OutOfRange, as_bytes, require_finite
+from tritbm.samples import Bytes, OutOfRange, as_bytes, require_finite
 
 WholeNumbers = Literal["as is", "unsettled", "int8", "uint8"]
 
@@ -68,33 +60,31 @@ class ByteRule(Schema):
 
         Those of a named `source` are read by the range alone, and any others also by their type.
         """
-        if self.are_levels(values.dtype):
-            return values if values.dtype == np.uint8 else values.view(np.uint8) ^ 128
-        values = self.filled(values)
-        if not (self.raw or self.scaling):
-            return self._beside_words(values, out_of_range, source)
-        require_finite(values)
-        if self.scaling is None:
-            is_ready = values.dtype in (np.float32, np.float64) or self._are_fractions(values)
-            return values if is_ready else values.astype(np.float64)
-        rows = values.reshape(-1, len(self.scaling))
-        if values.dtype == np.uint8 and len(rows) > BYTE.count:
-            every_byte = np.arange(BYTE.count, dtype=np.uint8).repeat(rows.shape[1])
-            table = self.scaling.to_bytes(self._meant(every_byte.reshape(BYTE.count, -1)))
-            return np.take_along_axis(table, rows, axis=0).reshape(values.shape)
-        return self.scaling.to_bytes(self._meant(rows)).reshape(values.shape)
+        return self.encode_counting(values, out_of_range, source)[0]
 
-    def outside(self, values: NDArray[Any]) -> NDArray[np.bool_]:
-        """Which of the values (N, I) that `encode` takes lie beyond the scaling; (N, 0) if none."""
-        if self._limits is None or self.are_levels(values.dtype):
-            return np.empty((len(values), 0), bool)
-        low, high = self._limits * TOP_BYTE if self._are_fractions(values) else self._limits
-        rows = values.reshape(-1, len(low))
-        return np.asarray((rows < low) | (rows > high)).reshape(values.shape)
+    def encode_counting(
+        self, values: NDArray[Any], out_of_range: OutOfRange = "error", source: str | None = None
+    ) -> tuple[NDArray[Any], int, int]:
+        """Also gives the number of values that lie beyond the scaling, and of rows with any."""
+        if self.are_levels(values.dtype):
+            return values if values.dtype == np.uint8 else values.view(np.uint8) ^ 128, 0, 0
+        values = self.filled(values)
+        are_fractions = values.dtype == np.uint8 and self.whole_numbers == "unsettled"
+        if self.scaling:
+            meant = BYTE.values if are_fractions else np.asarray
+            samples, (count, rows, unusable) = self.scaling.encoder(values, meant)
+            if unusable:
+                require_finite(values)
+            return samples, count, rows
+        if not self.raw:
+            return self._beside_words(values, out_of_range, source), 0, 0
+        require_finite(values)
+        is_ready = values.dtype in (np.float32, np.float64) or are_fractions
+        return values if is_ready else values.astype(np.float64), 0, 0
 
     def clipped(self, values: NDArray[Any]) -> int:
-        """How many of them there are."""
-        return int(np.count_nonzero(self.outside(values)))
+        """How many of the values that `encode` takes lie beyond the scaling."""
+        return self.encode_counting(values)[1] if self.scaling else 0
 
     def are_levels(self, dtype: np.dtype[Any] | None) -> bool:
         """Whether this type holds a quantised file's own inputs, or bytes that span its range."""
@@ -112,20 +102,6 @@ class ByteRule(Schema):
         changes = self.has_words or self.contrast or self.channels_first or self.sound
         is_plain = not (self.raw or self.scaling) and self.value_range in USUAL_RANGES
         return not changes and (is_plain or self.are_levels(np.dtype(np.uint8)))
-
-    @cached_property
-    def _limits(self) -> Floats | None:
-        if self.scaling is None or np.isinf(self.scaling.ends).all():
-            return None
-        low, high = self.scaling.ends
-        slack = SLACK * np.maximum(np.abs(low), np.abs(high))
-        return np.array([low - slack, high + slack])
-
-    def _are_fractions(self, values: NDArray[Any]) -> bool:
-        return values.dtype == np.uint8 and self.whole_numbers == "unsettled"
-
-    def _meant(self, values: NDArray[Any]) -> NDArray[Any]:
-        return BYTE.values(values) if self._are_fractions(values) else values
 
     def _beside_words(self, values: NDArray[Any], *how: Any) -> Bytes:
         """A yes or a category of 1 is fully on, whatever the range."""

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tritbm.encoding.extent import Extent
-from tritbm.encoding.ranges import CACHED_VALUES, TOP_BYTE, Scaling, ValueRange
+from tritbm.encoding.kernel import Encoder
+from tritbm.encoding.ranges import TOP_BYTE, Scaling, ValueRange
 from tritbm.errors import InputError
-from tritbm.samples import Bytes, Floats, row_chunks
+from tritbm.samples import Bytes, Floats
 
 FORMULA = (
     "with the last piece whose start <= value: byte = min(255, base + round_half_even((value - "
@@ -140,37 +141,17 @@ class Curves:
         straight = all(curve.is_straight for curve in self.curves)
         return Scaling(tuple(starts[:, 0]), tuple(gains[:, 0])) if straight else None
 
-    @cached_property
-    def _lines(self) -> Scaling | None:
-        return self.as_scaling()
-
     def take(self, columns: Sequence[int]) -> "Curves":
         return Curves(tuple(self.curves[column] for column in columns))
 
     def after(self, first: ValueRange) -> "Curves":
         return Curves(tuple(curve.after(first) for curve in self.curves))
 
-    def to_bytes(self, rows: NDArray[Any]) -> Bytes:
-        """Finite numbers (N, C) to uint8."""
-        if self._lines:
-            return self._lines.to_bytes(rows)
-        starts, bases, gains = self.pieces
-        first, last = starts[:, 0], np.where(starts < np.inf, starts, -np.inf).max(axis=1)
-        before_first = starts.shape[1] * np.arange(len(self)) - 1
-        result = np.empty(rows.shape, np.uint8)
-        for part in row_chunks(len(rows), len(self), CACHED_VALUES):
-            values = rows[part].astype(np.float64)
-            begun = self._pieces_begun(values)
-            piece = before_first + np.maximum(begun, 1)
-            rise = (values.clip(first, last) - starts.take(piece)) * gains.take(piece)
-            result[part] = np.minimum(bases.take(piece) + np.rint(rise), TOP_BYTE) * (begun > 0)
-        return result
+    @cached_property
+    def encoder(self) -> Encoder:
+        bent = np.array([not curve.is_straight for curve in self.curves])
+        return Encoder(np.array(self.pieces), bent, self.ends)
 
-    def _pieces_begun(self, values: Floats) -> NDArray[Any]:
-        starts = self.pieces[0]
-        if len(starts) == 1:
-            return np.searchsorted(starts[0], values, "right")
-        begun = np.zeros(values.shape, np.int16)
-        for start in starts.T:
-            begun += values >= start
-        return begun
+    def to_bytes(self, rows: NDArray[Any]) -> Bytes:
+        """Finite numbers (N, I) to uint8."""
+        return self.encoder(rows)[0]

@@ -9,15 +9,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tritbm.encoding.kernel import Encoder
 from tritbm.errors import InputError
 from tritbm.layers import BYTE
+from tritbm.samples import SLACK as SLACK
 from tritbm.samples import Bytes, Floats, row_chunks
 
 TOP_BYTE = BYTE.top
-CACHED_VALUES = 1 << 15
-
-# Data that someone scaled in float32 can overshoot its range by a rounding error.
-SLACK = 1e-6
 
 
 def is_whole(values: NDArray[Any]) -> bool:
@@ -87,7 +85,11 @@ class ValueRange:
         """(N, I) numbers to uint8, clipped."""
         if rows.dtype == np.uint8 and (self.low, self.high) == (0, TOP_BYTE):
             return rows
-        return _quantise(rows, self.low, self.gain)
+        return self._line.to_bytes(rows)
+
+    @cached_property
+    def _line(self) -> "Scaling":
+        return Scaling((self.low,), (self.gain,))
 
     def __str__(self) -> str:
         return f"{self.low:g}…{self.high:g}"
@@ -144,17 +146,11 @@ class Scaling:
         (offset, gain), span = self._arrays, first.high - first.low
         return Scaling(tuple(first.low + offset * span), tuple(gain / span))
 
+    @cached_property
+    def encoder(self) -> Encoder:
+        pieces = np.insert(self._arrays, 1, 0, axis=0)[:, :, None]
+        return Encoder(pieces, np.zeros(len(self), bool), self.ends)
+
     def to_bytes(self, rows: NDArray[Any]) -> Bytes:
-        """Numbers (N, len(self)) to uint8."""
-        return _quantise(rows, *self._arrays)
-
-
-def _quantise(rows: NDArray[Any], offset: float | Floats, gain: float | Floats) -> Bytes:
-    result = np.empty(rows.shape, np.uint8)
-    with np.errstate(over="ignore"):
-        for part in row_chunks(len(rows), rows.shape[1], CACHED_VALUES):
-            values = rows[part].astype(np.float64)
-            values -= offset
-            values *= gain
-            result[part] = np.rint(values.clip(0, TOP_BYTE, out=values), out=values)
-    return result
+        """Numbers (N, I) to uint8."""
+        return self.encoder(rows)[0]

@@ -74,7 +74,9 @@ def places_of(data: Dataset) -> dict[str, NDArray[Any]]:
 def _cells(column: NDArray[Any]) -> Any:
     if column.dtype.kind in "buif":
         return column.astype(str).tolist() if column.dtype == np.float32 else column.tolist()
-    return map(_as_text, map(str, column.tolist()))
+    cells = column.tolist()
+    texts = {cell: _as_text(str(cell)) for cell in set(cells)}
+    return map(texts.__getitem__, cells)
 
 
 def _as_text(text: str) -> str:

@@ -17,7 +17,7 @@ from pyarrow import csv
 
 from tritbm import limits
 from tritbm.encoding.cells import Cells
-from tritbm.encoding.spelling import decimal_mark
+from tritbm.encoding.spelling import decimal_mark, kind_of
 from tritbm.io.data.header import HEAD_ROWS, Layout
 from tritbm.io.data.options import DataOptions
 from tritbm.io.data.sources import Table, block_rows
@@ -109,8 +109,13 @@ def _blocks(
         at = text.skip + sum(1 for _ in islice(rows, layout.start - text.skip))
         while piece := text.read(line * block_rows(layout.width)):
             if table := _plain_rows(regular(piece, delimiter), delimiter, layout):
-                yield TextCells(table, np.arange(at, at := at + len(table)), layout, mark)
-                continue
+                cells = TextCells(table, np.arange(at, at + len(table)), layout, mark)
+                if any(
+                    _has_only_samples(cells, column, layout) for column in (0, 1)[: cells.width]
+                ):
+                    at += len(cells)
+                    yield cells
+                    continue
             own, odd = io.StringIO(piece), []
             rows = split(chain(own, lines), delimiter, layout.source, at)
             while own.tell() < len(piece):
@@ -120,7 +125,7 @@ def _blocks(
 
 
 def _plain_rows(piece: str, delimiter: str, layout: Layout) -> pa.Table | None:
-    """The cells, if each line is a sample. Arrow would lose count of the rows among other lines."""
+    """The cells, if each line is one row. Arrow would lose count of the rows among other lines."""
     if "#" in piece and "\n#" in f"\n{piece}":
         return None
     if '"' in piece:
@@ -142,10 +147,14 @@ def _plain_rows(piece: str, delimiter: str, layout: Layout) -> pa.Table | None:
         return None
     if any(pc.max(pc.binary_length(spare)).as_py() for spare in table.columns[layout.width :]):
         return None
-    # Any one column with no empty cell and no heading shows that no row is empty or a header.
-    for at, column in enumerate(table.columns[:2]):
-        odd = ["", *(row[at] for row in layout.repeated if row[at:])]
-        pattern = "|".join(rf"\Q{text}\E".replace(" ", r"\E\s+\Q") for text in odd)
-        if not pc.any(pc.match_substring_regex(column, rf"^\s*({pattern})\s*$")).as_py():
-            return table.select(range(layout.width)).combine_chunks()
-    return None
+    return table.select(range(layout.width)).combine_chunks()
+
+
+def _has_only_samples(cells: TextCells, at: int, layout: Layout) -> bool:
+    """Any one column with no empty cell and no heading shows that no row is empty or a header."""
+    headings = [row[at] for row in layout.repeated if row[at:]]
+    if all(kind_of(text) == "word" for text in headings) and cells.plain(at) is not None:
+        return True
+    pattern = "|".join(rf"\Q{text}\E".replace(" ", r"\E\s+\Q") for text in ["", *headings])
+    found = pc.match_substring_regex(cells.values.column(at), rf"^\s*({pattern})\s*$")
+    return not pc.any(found).as_py()

@@ -76,9 +76,9 @@ def stream_data(
     Examples
     --------
     >>> import numpy as np, tritbm
-    >>> np.save("long.npy", np.full((10_000, 4), 200, np.uint8))
+    >>> np.save("long.npy", np.full((40_000, 4), 200, np.uint8))
     >>> [len(part.samples) for part in tritbm.stream_data("long.npy")]
-    [8192, 1808]
+    [32768, 7232]
     """
     if network is None:
         data = read_data(path, None, options, report)

@@ -20,7 +20,7 @@ from tritbm.io.containers.stored import StoredArray, decoding, shape_text
 from tritbm.io.data.totals import without_summary
 
 _BLOCK_VALUES = 1 << 21
-_BLOCK_ROWS = 1 << 13
+_BLOCK_ROWS = 1 << 15
 _MOST_COLOURS = 4
 
 _LABEL_ARRAY = re.compile(
