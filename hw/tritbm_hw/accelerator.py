@@ -1,6 +1,6 @@
 """Python's door to the hardware."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
@@ -19,6 +19,8 @@ from tritbm_hw.export.wrapper import Wrapper
 from tritbm_hw.kinds import core_kind, usual_kind
 from tritbm_hw.models import as_ternary
 from tritbm_hw.search import DEFAULT_DENSITY, Request, choose_design
+from tritbm_hw.streaming.recordings import read_recordings
+from tritbm_hw.streaming.stream import stream_if
 from tritbm_hw.verilog import DEFAULT_NAME
 
 Counts = int | Iterable[int] | None
@@ -27,9 +29,9 @@ Counts = int | Iterable[int] | None
 class Accelerator:
     """A ternary network as a core for an FPGA, to `estimate`, `export` and `build`.
 
-    `tritbm_sim.verify(accelerator, X)` simulates it. No setting but `logits` changes a result, and
-    whatever is left out is chosen. A model that cannot fit its board or reach its rate is refused
-    here, with what would.
+    `tritbm_sim.verify(accelerator, X)` simulates it. Only the settings from `logits` on change a
+    result, and whatever is left out is chosen. A model that cannot fit its board or reach its rate
+    is refused here, with what would.
 
     Parameters
     ----------
@@ -60,6 +62,11 @@ class Accelerator:
     reloadable : the core holds all of a model's numbers in memory, and takes any model of the same
         shape while it runs. Its rates are for the worst case, unless `density` is given.
     logits : a classifier gives its logits instead of its class.
+    streaming : the core takes one row of raw 16-bit readings as a packet, encodes it, keeps the
+        window, and answers at each stride.
+    counts_per_unit : with `streaming`, the reading that stands for 1 in the model's data: a number
+        for every column, or a list.
+    stride : with `streaming`, the rows from one answer to the next, if not the model's own.
 
     Attributes
     ----------
@@ -100,6 +107,9 @@ class Accelerator:
         load_weights: bool | Counts = None,
         reloadable: bool = False,
         logits: bool = False,
+        streaming: bool = False,
+        counts_per_unit: float | Sequence[float] | None = None,
+        stride: int | None = None,
     ) -> None:
         self.network = as_ternary(network)
         if isinstance(load_weights, bool):
@@ -108,6 +118,11 @@ class Accelerator:
             raise InputError(
                 "a wired core's codes are wires, so it cannot load another model. "
                 f"Leave out {parameter('wired')} or {parameter('reloadable')}."
+            )
+        if streaming and reloadable:
+            raise InputError(
+                "a front end holds one model's encoding, so its core cannot load another. "
+                f"Leave out {parameter('streaming')} or {parameter('reloadable')}."
             )
         if wired and shared:
             raise InputError(
@@ -133,6 +148,7 @@ class Accelerator:
             kind=kind,
             positions=_as_int(positions),
             logic_depth=_as_int(logic_depth),
+            stream=stream_if(streaming, self.network, counts_per_unit, stride),
         )
         plan = core_kind(kind).design.plan_for(self.network, logits, reloadable)
         folding = lanes, taps, scale_units, dsps, in_bytes, load_weights
@@ -187,7 +203,11 @@ class Accelerator:
             from tritbm.io.onnx_export import to_onnx
 
             extras[f"{name}.onnx"] = to_onnx(self.network)
-        samples = None if data is None else self.network.to_bytes(data)
+        samples: Any = None
+        if data is not None and (stream := self.request.stream):
+            samples = max(read_recordings(data, self.network, stream), key=len)
+        elif data is not None:
+            samples = self.network.to_bytes(data)
         return export(self.network, self.design, folder, name, extras, wrapper, samples)
 
     def peripheral(self, bus: str) -> Peripheral:

@@ -10,12 +10,15 @@ from tritbm.errors import InputError, parameter
 from tritbm.fixed.plan import LayerPlan, NetworkPlan, ScaledPlan
 from tritbm_hw.boards.catalog import Board
 from tritbm_hw.chips.family import Chip, Family
-from tritbm_hw.chips.resources import Resources
+from tritbm_hw.chips.resources import Memory, Resources
 from tritbm_hw.design import Design
 from tritbm_hw.heads import design_head
+from tritbm_hw.streaming.design import StreamingDesign
 
 # The UART link that `build` puts around a core.
 LINK = Resources(luts=630)
+# What it needs besides, to let each row into a streaming core once.
+ROW_LINK = Resources(luts=100)
 
 FIELDS_BY_UNIT = ("sum_min", "sum_max", "multipliers", "offsets", "thresholds")
 
@@ -26,6 +29,9 @@ def board_resources(design: Design, board: Board) -> Resources:
 
 
 def link_resources(design: Design, family: Family) -> Resources:
+    if isinstance(design, StreamingDesign):
+        answer = family.memory(Memory(8, design.outputs, "buffer"))
+        return LINK + ROW_LINK + answer + family.logic(9 * design.out_bytes, 8 * design.in_bytes)
     if not design.one_beat:
         return LINK
     # It holds a whole packet each way.

@@ -1,10 +1,10 @@
 """A core of any kind, as an Amaranth component."""
 
-from amaranth import ClockSignal, Instance, Module, ResetSignal, Value
+from amaranth import ClockSignal, Elaboratable, Instance, Module, ResetInserter, ResetSignal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tritbm_hw.design import Design
+from tritbm_hw.design import Circuit, Design
 from tritbm_hw.streams.interfaces import axi_stream
 
 
@@ -17,7 +17,7 @@ def core_ports(design: Design) -> wiring.Signature:
     if design.loads_weights:
         members["w_axis"] = In(axi_stream(1, keep=False))
         members["weights_ok"] = members["weights_error"] = Out(1)
-    return wiring.Signature(members)
+    return wiring.Signature(members | dict.fromkeys(design.flags, Out(1)))
 
 
 class Core(wiring.Component):
@@ -29,6 +29,7 @@ class Core(wiring.Component):
     Parameters
     ----------
     design : from `Accelerator.design` or `tritbm_hw.search.choose_design`.
+    circuit : by default, the design's own.
 
     Members
     -------
@@ -42,6 +43,8 @@ class Core(wiring.Component):
     weights_error : Out(1), a level: the image was wrong, so send it again.
 
     If `design.reloadable`, `w_axis` also takes any other model of its shape, at any time.
+
+    A streaming design takes rows instead, and has the flags of its `FrontEnd`.
 
     Examples
     --------
@@ -57,8 +60,8 @@ class Core(wiring.Component):
     True
     """
 
-    def __init__(self, design: Design) -> None:
-        self.design, self.circuit = design, design.circuit()
+    def __init__(self, design: Design, circuit: Circuit | None = None) -> None:
+        self.design, self.circuit = design, circuit or design.circuit()
         super().__init__(core_ports(design))
 
     def elaborate(self, platform: object) -> Module:
@@ -73,7 +76,7 @@ class ExportedCore(wiring.Component):
 
     def __init__(self, design: Design, module: str, reset: Value | None = None) -> None:
         self._module = module
-        self._reset = ResetSignal() if reset is None else ResetSignal() | reset
+        self.reset = ResetSignal() if reset is None else ResetSignal() | reset
         super().__init__(core_ports(design))
 
     def elaborate(self, platform: object) -> Instance:
@@ -81,4 +84,12 @@ class ExportedCore(wiring.Component):
             ("i" if member.flow == In else "o", "_".join(path), value)
             for path, member, value in self.signature.flatten(self)
         ]
-        return Instance(self._module, *ports, i_clk=ClockSignal(), i_rst=self._reset)
+        return Instance(self._module, *ports, i_clk=ClockSignal(), i_rst=self.reset)
+
+
+def also_reset_by(reset: Value, core: wiring.Component) -> Elaboratable:
+    """`ResetInserter` alone would pass over an instance of Verilog."""
+    if isinstance(core, ExportedCore):
+        core.reset |= reset
+        return core
+    return ResetInserter(reset)(core)

@@ -114,6 +114,7 @@ class Design(ABC):
         packet's last beat like any sample, where otherwise they get a blank one.
     takes_turns : whether the layers run one after another on the same hardware, from a program.
         Its cycles then depend on no sample, and a wrong packet reaches no layer.
+    flags : the names of any output ports of one bit that it has beside its streams.
     """
 
     plan: NetworkPlan
@@ -121,6 +122,7 @@ class Design(ABC):
     label: ClassVar[str] = "Core"
     one_beat: ClassVar[bool] = False
     takes_turns: ClassVar[bool] = False
+    flags: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def plan_for(cls, network: TernaryNetwork, logits: bool, reloadable: bool) -> NetworkPlan:

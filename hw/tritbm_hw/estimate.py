@@ -14,6 +14,7 @@ from tritbm_hw.capacity import board_resources
 from tritbm_hw.chips.resources import Resources
 from tritbm_hw.design import Design
 from tritbm_hw.search import Request
+from tritbm_hw.streaming.design import StreamingDesign
 from tritbm_hw.timing import Pace, idle_latencies, schedule, spell_time, typical_period, worst_case
 
 
@@ -71,12 +72,33 @@ class Estimate:
             "density_is_guess": self.request.density_is_guess,
             "assumed": {"density": self.request.density, **speed(self.assumed_period)},
             "data": data and asdict(data) | speed(data.cycles_per_sample),
+            "streaming": self._stream(),
             "layers": list(map(asdict, self.design.layer_cycles)),
         }
 
     def __repr__(self) -> str:
         heading = f"{self.design.label}: {self.design.describe()}"
-        return "\n\n".join([heading, *self._layers(), self._speed(), self._size()])
+        return "\n\n".join([heading, *self._layers(), self._speed(), *self._rows(), self._size()])
+
+    def _stream(self) -> dict[str, Any] | None:
+        if not isinstance(design := self.design, StreamingDesign):
+            return None
+        return design.describe_stream() | {
+            "row_rate": int(self.rate(design.cycles_per_row)),
+            "front_end": asdict(design.front_end_resources(self.request.chip.family)),
+        }
+
+    def _rows(self) -> list[str]:
+        if not (facts := self._stream()):
+            return []
+        own = facts["front_end"]
+        return [
+            f"Highest row rate: {facts['row_rate']:,} rows a second, or one every "
+            f"{facts['cycles_per_row']:,} cycles, on any data.\nA sample is a window of "
+            f"{facts['window']:,} rows, every {facts['stride']:,}. Its latency counts from its "
+            f"last row.\nThe front end takes about {own['luts']:,} of the LUTs below, and "
+            f"{own['brams']:,} of the block RAMs."
+        ]
 
     def _layers(self) -> list[str]:
         rows = [

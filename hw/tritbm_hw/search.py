@@ -17,6 +17,8 @@ from tritbm_hw.capacity import board_resources, chip_share, least_pruning, short
 from tritbm_hw.chips.family import Chip
 from tritbm_hw.design import Design, check_dense
 from tritbm_hw.kinds import DEFAULT_KIND, KIND_NAMES, core_kind, usual_kind
+from tritbm_hw.streaming.design import StreamingDesign
+from tritbm_hw.streaming.stream import Stream
 
 # A guess at the share of inputs that are not zero. MNIST has 19%.
 DEFAULT_DENSITY = 0.2
@@ -45,6 +47,7 @@ class Request:
     positions : the slices of a shared core.
     logic_depth : the most LUTs between two registers of a wired core.
     density_is_guess : neither the model nor the user gave it, so no rate is promised at it.
+    stream : puts a front end for these raw rows before the core.
     """
 
     lanes: tuple[int, ...] | None = None
@@ -62,6 +65,7 @@ class Request:
     logic_depth: int | None = None
     density_is_guess: bool = False
     positions: int | None = None
+    stream: Stream | None = None
 
     def __post_init__(self) -> None:
         self._refuse_settings_of_other_kinds()
@@ -130,6 +134,8 @@ def choose_design(
         design = _solve(plan, replace(request, kind="shared"))
     if design is None:
         raise InputError(_explain_failure(plan, request))
+    if isinstance(design, StreamingDesign) and request.target_rate:
+        design.check_rate(request.target_rate, request.cycles_per_second)
     return design
 
 
@@ -150,7 +156,8 @@ def _solve(plan: NetworkPlan, request: Request) -> Design | None:
 
 
 def _candidates(plan: NetworkPlan, request: Request, period: float) -> Iterator[Design]:
-    return core_kind(request.kind).candidates(plan, request, period)
+    cores = core_kind(request.kind).candidates(plan, request, period)
+    return (StreamingDesign.around(core, request.stream) for core in cores)
 
 
 def _fitting(plan: NetworkPlan, request: Request, period: float) -> Design | None:
@@ -179,7 +186,7 @@ def _explain_failure(plan: NetworkPlan, request: Request) -> str:
         ways.append(f"Fewer trits take less room: try {call('compress', trits=trits - 1)}")
     if slower:
         ways.append(slower)
-    elif _fitting(plan, Request(board=board, kind=request.kind), inf):
+    elif _fitting(plan, Request(board=board, kind=request.kind, stream=request.stream), inf):
         ways.append(f"Or let {parameter('board')} alone choose the folding")
     return (
         f"the model does not fit the {board.name}'s {board.chip.name}{goal}: it needs about "

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tritbm_sim.backends.base import Subject
 from tritbm_sim.mismatch import Mismatch
 from tritbm_sim.stimulus.coverage import Share
+from tritbm_sim.streaming import Streamed
 
 _SIMULATORS = {"amaranth": "Amaranth's simulator", "icarus": "Icarus", "verilator": "Verilator"}
 _COVERAGE = {
@@ -90,6 +91,7 @@ class Verification:
     measured : the core's own `outputs`, `cycles_per_sample` and `latency`, if nothing failed.
     tally : how many samples, packets, resets and cycles were compared.
     codes, table_entries, relu_levels, threshold_sides : how many of each were exercised.
+    streamed : what a streaming core made of raw rows, once the core behind its front end passed.
     """
 
     subject: Subject
@@ -102,15 +104,22 @@ class Verification:
     threshold_sides: Share
     measured: Measured | None
     failure: Failure | None
+    streamed: Streamed | None = None
 
     @property
     def ok(self) -> bool:
+        if self._stream_failure:
+            return False
         return self.measured is not None and self.measured.agreeing == self.tally.samples
+
+    @property
+    def _stream_failure(self) -> str | None:
+        return self.streamed.failure if self.streamed else None
 
     def describe(self) -> str:
         heading = f"{self._what_ran()} on {_SIMULATORS[self.simulator]}"
-        if self.failure:
-            return f"FAILED: {heading}, seed {self.seed}.\n{self.failure.describe()}"
+        if failure := self.failure.describe() if self.failure else self._stream_failure:
+            return f"FAILED: {heading}, seed {self.seed}.\n{failure}"
         lines = [f"{'PASSED' if self.ok else 'FAILED'}: {heading}."]
         return "\n".join(lines + [f"  {name:<10}{text}" for name, text in self._rows()])
 
@@ -132,6 +141,7 @@ class Verification:
             "latency": measured and measured.latency,
             "worst_latency": measured and measured.worst_latency,
             "mismatch": self.failure and self.failure.to_json(),
+            "streaming": self.streamed and asdict(self.streamed),
         }
 
     def _what_ran(self) -> str:
@@ -155,6 +165,7 @@ class Verification:
         if design.one_beat:
             # The scoreboard has held each sample to its cycle. A mean would add in the latency.
             pace = "a sample on every clock"
+        pace = f"behind the front end, {pace}" if self.streamed else pace
         shares = {name: getattr(self, key) for key, name in _COVERAGE.items()}
         return [
             (design.label, design.describe()),
@@ -175,6 +186,7 @@ class Verification:
                 f"{design.head_design.results} equal the software's for "
                 f"{Share(measured.agreeing, tally.samples)} samples",
             ),
+            *([("Streaming", str(self.streamed))] if self.streamed else []),
             (
                 "Timing",
                 f"{pace}; latency {measured.latency:,} "

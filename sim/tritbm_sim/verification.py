@@ -17,6 +17,8 @@ from tritbm_hw.accelerator import Accelerator
 from tritbm_hw.design import Design
 from tritbm_hw.export import Export, read_export
 from tritbm_hw.packets import decode_packets
+from tritbm_hw.streaming.design import StreamingDesign
+from tritbm_hw.streaming.recordings import read_recordings
 from tritbm_sim.backends.base import Backend, Subject
 from tritbm_sim.backends.choice import choose_backend, speed_hint
 from tritbm_sim.mismatch import MismatchError
@@ -28,6 +30,7 @@ from tritbm_sim.stimulus.coverage import Coverage
 from tritbm_sim.stimulus.directed import directed_inputs
 from tritbm_sim.stimulus.episode import Episode, Packet
 from tritbm_sim.stimulus.stress import Stress
+from tritbm_sim.streaming import verify_stream
 from tritbm_sim.wires import write_waveform
 
 YOUR_SAMPLES, DIRECTED = "your samples", "the directed inputs"
@@ -56,7 +59,7 @@ def verify(
     ----------
     network : an `Accelerator`, or else a ternary network.
     samples : for an accelerator, data as `predict` takes it. For a network, the uint8 (N, I) that
-        its `to_bytes` gives.
+        its `to_bytes` gives or, if the core streams, a list of recordings as int16 rows.
     core : an export or its folder, whose own files are then checked, or a design. By default, the
         accelerator's design, or the one that a network gets with no settings.
     simulator : "amaranth", "icarus" or "verilator". By default, the fastest that is installed.
@@ -76,11 +79,20 @@ def verify(
     >>> found.ok, found.measured.outputs.tolist()
     (True, [[128], [255]])
     """
+    is_raw = isinstance(network, Accelerator)
     if isinstance(network, Accelerator):
         core = core or network.design
         network = network.network
+    whole, waveform = _subject(network, core), None if waveform is None else Path(waveform)
+    subject, recordings = whole, []
+    if isinstance(whole.design, StreamingDesign):
+        subject, stream = Subject(whole.design.core, whole.export), whole.design.stream
+        recordings = (
+            read_recordings(samples, network, stream) if is_raw else stream.checked(samples)
+        )
+        samples = np.concatenate(list(map(stream.windows, recordings)))
+    elif is_raw:
         samples = network.to_bytes(samples)
-    subject, waveform = _subject(network, core), None if waveform is None else Path(waveform)
     _check_request(subject, samples, waveform)
     # Icarus is no faster than Amaranth's simulator, but it can run an export's own Verilog.
     among = ("verilator", "icarus", "amaranth") if subject.export else ("verilator", "amaranth")
@@ -96,10 +108,17 @@ def verify(
         with progress_bar(total, "verify", " packets", show=notify is not None) as bar:
             player = Player(backend, episodes, bar)
             failure = player.play(waveform)
+    streamed = None
+    if recordings and not failure:
+        with progress_bar(None, "verify, from raw rows", " answers", notify is not None) as bar:
+            how = chosen.name, directed, cycles, seed, bar.update
+            streamed = verify_stream(whole, recordings, *how)
     measured = None if failure else _measure(network, subject.design, samples, player.receipts)
     tables, clips = coverage.share(TableCases), coverage.share(ClipCases)
     shares = coverage.codes, tables, clips, coverage.share(ThresholdCases)
-    return Verification(subject, chosen.name, seed, player.tally, *shares, measured, failure)
+    return Verification(
+        whole, chosen.name, seed, player.tally, *shares, measured, failure, streamed
+    )
 
 
 def _subject(network: TernaryNetwork, core: Design | Export | PathName | None) -> Subject:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
-from tritbm.errors import parameter
+from tritbm.errors import InputError, parameter
 from tritbm.network import TernaryNetwork
 from tritbm_cli.arguments import non_negative_int, positive_float, positive_int
 from tritbm_hw import Accelerator
@@ -28,6 +28,8 @@ _SETTINGS = (
     "density",
     "clock",
     "logits",
+    "streaming",
+    "counts_per_unit",
 )
 
 
@@ -106,22 +108,53 @@ def add_folding_options(parser: ArgumentParser, board_required: bool = False) ->
         help="hold the whole model in memory, so that any other of its shape can replace it",
     )
     add("--logits", action="store_true", help="give a classifier's logits, not its class")
+    add(
+        "--streaming",
+        action="store_true",
+        help="take one row of raw 16-bit readings at a time, encode it, and keep the window",
+    )
+    add(
+        "--counts-per-unit",
+        type=_numbers,
+        metavar="N[,N…]",
+        help="with --streaming, the reading that stands for 1 in the model's data, or one for "
+        "each column",
+    )
+    if board_required:
+        # The other commands have it among the flags that read data.
+        add(
+            "--stride",
+            type=positive_int,
+            metavar="N",
+            help="with --streaming, rows between answers",
+        )
 
 
 def accelerator_from(args: Namespace, network: TernaryNetwork) -> Accelerator:
-    return Accelerator(network, **_settings_given(args))
+    reads_data = "window" in args
+    if args.streaming and reads_data and args.window and not network.input_format.window:
+        raise InputError(
+            f"the model keeps no window, so {parameter('streaming')} would take each sample as "
+            f"one row. Leave out {parameter('window')}."
+        )
+    stride = args.stride if args.streaming or not reads_data else None
+    return Accelerator(network, stride=stride, **settings_given(args))
 
 
 def folding_flags_given(args: Namespace) -> list[str]:
-    return list(map(parameter, _settings_given(args)))
+    return list(map(parameter, settings_given(args)))
 
 
-def _settings_given(args: Namespace) -> dict[str, Any]:
+def settings_given(args: Namespace) -> dict[str, Any]:
     return {name: value for name in _SETTINGS if (value := getattr(args, name))}
 
 
 def _counts(text: str) -> tuple[int, ...]:
     return tuple(map(positive_int, text.split(",")))
+
+
+def _numbers(text: str) -> tuple[float, ...]:
+    return tuple(map(positive_float, text.split(",")))
 
 
 def _whole_numbers(text: str) -> tuple[int, ...]:

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from tritbm.errors import InputError, ToolFailedError, call
 from tritbm.network import TernaryNetwork
-from tritbm.samples import Bytes
 from tritbm_hw.boards.identity import BoardIdentity
 from tritbm_hw.boards.protocol import (
     BAUD,
     END,
+    LAST_ROW_NUMBER,
     Command,
     Reply,
     Status,
@@ -24,6 +24,9 @@ from tritbm_hw.boards.protocol import (
     encode_frame,
 )
 from tritbm_hw.packets import decode_packets
+from tritbm_hw.streaming.design import StreamingDesign
+from tritbm_hw.streaming.encoder import Readings
+from tritbm_hw.streaming.recordings import read_recordings
 
 ATTEMPTS = 6
 PATIENCE_SECONDS = 0.5
@@ -131,6 +134,9 @@ class Connection:
         That is `network.predict(X)` for a classifier or a regressor, `anomaly_scores(X)` for a
         detector, and otherwise `transform_fixed(X)`.
         """
+        if isinstance(self.design, StreamingDesign):
+            recordings = read_recordings(X, self._network, self.design.stream)
+            return self.decode(np.concatenate(list(map(self.run, recordings))))
         return self.decode(self.run(self._network.to_bytes(X)))
 
     def decode(self, results: NDArray[Any]) -> NDArray[Any]:
@@ -145,11 +151,18 @@ class Connection:
             return np.asarray(np.take(network.classes, indices))
         return results
 
-    def run(self, samples: Bytes, on_result: Callable[[], object] = lambda: None) -> NDArray[Any]:
+    def run(
+        self, samples: NDArray[Any], on_result: Callable[[], object] = lambda: None
+    ) -> NDArray[Any]:
         """uint8 (N, I) to the core's features or codes (N, J), class indices or scores (N,).
 
-        `network.to_bytes` makes such samples of raw data. `on_result` is called after each.
+        `network.to_bytes` makes such samples of raw data. `on_result` is called after each. A
+        streaming core takes a whole recording instead, as int16 rows (T, columns).
         """
+        if isinstance(design := self.design, StreamingDesign):
+            answers = self._stream(design, design.stream.checked([samples])[0], on_result)
+            packets = np.frombuffer(b"".join(answers), np.uint8).reshape(-1, design.outputs)
+            return decode_packets(design, packets)
         if samples.dtype != np.uint8 or samples.shape[1:] != (self.design.inputs,):
             raise InputError(
                 f"the board takes uint8 of shape (N, {self.design.inputs}), not {samples.dtype} "
@@ -160,6 +173,25 @@ class Connection:
             packet[:] = np.frombuffer(self._result(sample.tobytes()), np.uint8)
             on_result()
         return decode_packets(self.design, packets)
+
+    def _stream(
+        self, design: StreamingDesign, recording: Readings, on_result: Callable[[], object]
+    ) -> Iterator[bytes]:
+        self.link.ask(Command.SAMPLE, bytes(1), 1)
+        self._identify()  # A new recording resets the core, which loses any loaded weights.
+        number, ends = 0, set(design.stream.rows.ends(len(recording)).tolist())
+        for at, row in enumerate(recording.astype("<i2")):
+            request = bytes([number]) + row.tobytes()
+            reply = self.link.ask(Command.SAMPLE, request, 1 + design.outputs).payload
+            number = number % LAST_ROW_NUMBER + 1
+            if (reply[:1], len(reply)) != (bytes([number]), 1 + design.outputs * (at in ends)):
+                raise ToolFailedError(
+                    f"the board was reset at row {at + 1:,}, and has lost its window. Run the "
+                    "recording again."
+                )
+            if at in ends:
+                on_result()
+                yield reply[1:]
 
     def _result(self, sample: bytes) -> bytes:
         reply = self.link.ask(Command.SAMPLE, sample, self.design.outputs)

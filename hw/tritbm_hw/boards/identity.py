@@ -10,12 +10,14 @@ from tritbm.fixed.plan import ARITHMETIC_VERSION
 from tritbm.network import TernaryNetwork
 from tritbm_hw.design import Design
 from tritbm_hw.kinds import KIND_NAMES, core_kind
+from tritbm_hw.streaming.design import StreamingDesign
+from tritbm_hw.streaming.stream import Stream
 
 PROTOCOL_VERSION = 2
 
-# The last byte holds `logits` in bit 0, the number of the kind of core above it, and `reloadable`.
+# The last byte holds `logits` in bit 0, the number of the kind of core above it, and two flags.
 _HEADER = struct.Struct("<BB32sB")
-_RELOADABLE = 0x80
+_STREAMING, _RELOADABLE = 0x40, 0x80
 
 
 def _rebuild() -> str:
@@ -39,21 +41,25 @@ class BoardIdentity:
     choices: bytes
     kind: int = 0
     reloadable: bool = False
+    streaming: bool = False
 
     @classmethod
     def of(cls, network: TernaryNetwork, design: Design) -> Self:
         logits = design.head != network.plan.head
         kind = KIND_NAMES.index(design.kind)
         digest = _shape_sha256(network, type(design)) if design.reloadable else network.sha256
-        choices = design.to_bytes()
-        return cls(ARITHMETIC_VERSION, digest, logits, choices, kind, design.reloadable)
+        flags = design.reloadable, isinstance(design, StreamingDesign)
+        return cls(ARITHMETIC_VERSION, digest, logits, design.to_bytes(), kind, *flags)
 
     def to_bytes(self) -> bytes:
         header = _HEADER.pack(
             PROTOCOL_VERSION,
             self.arithmetic_version,
             bytes.fromhex(self.model_sha256),
-            self.reloadable * _RELOADABLE | self.kind << 1 | self.logits,
+            self.reloadable * _RELOADABLE
+            | self.streaming * _STREAMING
+            | self.kind << 1
+            | self.logits,
         )
         return header + self.choices
 
@@ -62,9 +68,9 @@ class BoardIdentity:
         if not payload or payload[0] != PROTOCOL_VERSION:
             raise InputError(f"the board's design speaks another version of the link. {_rebuild()}")
         _, arithmetic, digest, core = _HEADER.unpack_from(payload)
-        choices, kind = payload[_HEADER.size :], (core & ~_RELOADABLE) >> 1
-        reloadable = bool(core & _RELOADABLE)
-        return cls(arithmetic, digest.hex(), bool(core & 1), choices, kind, reloadable)
+        choices, kind = payload[_HEADER.size :], core % _STREAMING >> 1
+        flags = bool(core & _RELOADABLE), bool(core & _STREAMING)
+        return cls(arithmetic, digest.hex(), bool(core & 1), choices, kind, *flags)
 
     def design_for(self, network: TernaryNetwork) -> Design:
         """The design on the board, once it is shown to be `network`'s."""
@@ -87,4 +93,8 @@ class BoardIdentity:
                 f"the board computes with arithmetic version {self.arithmetic_version}, but this "
                 f"tritbm with version {ARITHMETIC_VERSION}. {_rebuild()}"
             )
-        return kind.from_bytes(kind.plan_for(network, self.logits, self.reloadable), self.choices)
+        stream, choices = None, self.choices
+        if self.streaming:
+            stream, choices = Stream.from_bytes(network, choices)
+        plan = kind.plan_for(network, self.logits, self.reloadable)
+        return StreamingDesign.around(kind.from_bytes(plan, choices), stream)

@@ -7,6 +7,10 @@ bytes. The host asks, and the board answers each frame once:
     reply:    the request's CRC-32, payload, status
 
 A reply names its request by that CRC, so a late reply can never pass for another sample's.
+
+For a streaming core, a sample is a number and a row. The board takes the row only if that is the
+number that it awaits. It replies with the number that it then awaits, and with the answer to the
+latest row, if there is one. A number with no row starts a new recording, at number 0.
 """
 
 import zlib
@@ -16,6 +20,8 @@ from enum import IntEnum, IntFlag
 # Unless a board's file gives another.
 BAUD = 1_000_000
 CHECKSUM_BYTES = 4
+# After it comes 1, so that a board which has been reset takes no row from within a recording.
+LAST_ROW_NUMBER = 255
 
 END = 0xC0
 ESCAPE = 0xDB

@@ -10,10 +10,13 @@ from tritbm_hw.boards.identity import BoardIdentity
 from tritbm_hw.boards.link.beats import BeatPacker, BeatUnpacker
 from tritbm_hw.boards.link.framing import FrameReceiver, FrameSender
 from tritbm_hw.boards.link.responder import Responder
+from tritbm_hw.boards.link.rows import RowGate
 from tritbm_hw.boards.link.uart import BaudTicks, UartReceiver, UartSender
 from tritbm_hw.boards.link.wide import WidePacker
 from tritbm_hw.chips.pll import Clock, Crystal
+from tritbm_hw.core import also_reset_by
 from tritbm_hw.design import Design
+from tritbm_hw.streaming.design import StreamingDesign
 from tritbm_hw.verilog import DEFAULT_NAME, component_verilog
 
 CORE_MODULE = DEFAULT_NAME
@@ -75,14 +78,24 @@ class LinkedCore(wiring.Component):
         ]
 
     def _connect_core(self, m: Module, responder: Responder) -> None:
-        m.submodules.core = core = self._core
+        gate = RowGate(self._design) if isinstance(self._design, StreamingDesign) else None
+        core = self._core
+        m.submodules.core = core if gate is None else also_reset_by(gate.restart, core)
         width, bits_read = self._design.in_bytes, self._design.bits_read
-        sample = WidePacker(width, bits_read) if self._design.one_beat else BeatPacker(width)
+        is_wide = self._design.one_beat and gate is None
+        sample = WidePacker(width, bits_read) if is_wide else BeatPacker(width)
         m.submodules.sample = sample
         m.submodules.result = result = BeatUnpacker(self._design.out_bytes)
-        wiring.connect(m, responder.sample, sample.i)
-        wiring.connect(m, result.o, responder.result)
+        wiring.connect(m, responder.sample if gate is None else gate.row, sample.i)
+        wiring.connect(m, result.o, responder.result if gate is None else gate.answer)
         _drive(m, sample, core.s_axis, "tdata", "tkeep", "tlast")
+        if gate is not None:
+            m.submodules.gate = gate
+            wiring.connect(m, responder.sample, gate.sample)
+            wiring.connect(m, gate.result, responder.result)
+            m.d.comb += [gate.intact.eq(responder.intact), gate.room.eq(core.s_axis.tready)]
+            with m.If(gate.spoil):
+                m.d.comb += core.s_axis.tkeep.eq(0)
         _drive(m, core.m_axis, result, "tdata", "tkeep", "tlast", "tuser")
         m.d.comb += responder.wrong_length.eq(result.flagged)
         if self._design.loads_weights:

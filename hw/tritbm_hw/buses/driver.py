@@ -9,6 +9,7 @@ from tritbm_hw.c.module import model_pieces, module_files
 from tritbm_hw.c.self_test import HASH_FACTOR, HASH_START, hashed
 from tritbm_hw.c.text import render_piece
 from tritbm_hw.design import Design
+from tritbm_hw.streaming.design import StreamingDesign
 from tritbm_hw.timing import worst_case
 from tritbm_hw.verilog import HEADER
 
@@ -33,6 +34,7 @@ def driver_sources(network: TernaryNetwork, design: Design, name: str) -> dict[s
         polls=2 * worst_case(design).latency + 1000,
         image=np.frombuffer(image, np.uint8),
         reloadable=design.reloadable,
+        stream=design.stream if isinstance(design, StreamingDesign) else None,
         hash={"start": HASH_START, "factor": HASH_FACTOR, "own": hashed(image)},
     )
     shared, stem = model_pieces(network, design.plan, name), f"{name}_driver"

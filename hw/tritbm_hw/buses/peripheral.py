@@ -13,6 +13,7 @@ from tritbm_hw.buses.registers import Registers
 from tritbm_hw.buses.wishbone import WishboneFront
 from tritbm_hw.core import Core, ExportedCore
 from tritbm_hw.design import Design
+from tritbm_hw.streaming.design import StreamingDesign
 
 BUSES: dict[str, type[AxiLiteFront | WishboneFront]] = {
     "axi-lite": AxiLiteFront,
@@ -35,7 +36,8 @@ def core_tag(network: TernaryNetwork, design: Design) -> int:
     """What a driver and its core must agree on. A reloadable core's image names the model."""
     model = "" if design.reloadable else network.sha256
     packets = f"{design.inputs} {design.outputs} {design.head} {design.loads_weights}"
-    return zlib.crc32(f"{model} {packets}".encode())
+    rows = design.stream.to_bytes() if isinstance(design, StreamingDesign) else b""
+    return zlib.crc32(f"{model} {packets}".encode() + rows)
 
 
 class Peripheral(wiring.Component):

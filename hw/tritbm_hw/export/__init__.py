@@ -16,19 +16,21 @@ from tritbm.io.overwrite import guard_outputs
 from tritbm.network import TernaryNetwork
 from tritbm.samples import Bytes
 from tritbm_hw.buses.driver import driver_sources
-from tritbm_hw.core import Core
 from tritbm_hw.design import Design
 from tritbm_hw.export.comments import opening_comment
 from tritbm_hw.export.manifest import GENERATOR, MANIFEST, describe, listed_files
 from tritbm_hw.export.testbench import fusesoc_file, testbench_files, testbench_sources
 from tritbm_hw.export.wrapper import BARE, Wrapper
 from tritbm_hw.kinds import core_kind
+from tritbm_hw.streaming.design import StreamingDesign
+from tritbm_hw.streaming.encoder import Readings
+from tritbm_hw.streaming.stream import Stream
 from tritbm_hw.verilog import (
     DEFAULT_NAME,
     HEADER,
     check_name,
     code_lines,
-    modules_verilog,
+    core_modules,
     verilog,
     verilog_file,
 )
@@ -109,10 +111,15 @@ class Export:
         design, worst = self.design, self.manifest["timing"]["worst_case"]
         period = worst["cycles_per_sample"]
         pace = "on every clock" if period == 1 else f"at least every {period:,g} cycles"
+        pace = f"a sample {pace}"
+        if streaming := self.manifest.get("streaming"):
+            pace = (
+                f"a row at least every {streaming['cycles_per_row']:,} cycles. It answers after "
+                f"row {streaming['window']:,}, and then after every {streaming['stride']:,}"
+            )
         lines = [
             f"Wrote {self.files[0]}, with {', '.join(path.name for path in self.written[1:])}.",
-            f"Module {self.top}: {design.inputs:,} bytes in and {design.outputs:,} out, a sample "
-            f"{pace}.",
+            f"Module {self.top}: {design.inputs:,} bytes in and {design.outputs:,} out, {pace}.",
             f"{design.label}: {design.describe()}",
         ]
         if self.driver:
@@ -132,7 +139,7 @@ class Export:
 def core_verilog(design: Design, name: str, wrapper: Wrapper) -> str:
     """The modules with which the export `name`'s Verilog ends: all, if there is no wrapper."""
     check_name(name)
-    return modules_verilog(Core(design), wrapper.core_module(name))
+    return core_modules(design, wrapper.core_module(name))
 
 
 def export_files(
@@ -141,7 +148,7 @@ def export_files(
     name: str = DEFAULT_NAME,
     extras: Mapping[str, bytes] | None = None,
     wrapper: Wrapper = BARE,
-    samples: Bytes | None = None,
+    samples: Bytes | Readings | None = None,
 ) -> dict[str, bytes]:
     """The files of an export, by name. The same arguments always give the same bytes."""
     manifest = describe(network, design, name, list(extras or ()), wrapper)
@@ -164,11 +171,12 @@ def export(
     name: str = DEFAULT_NAME,
     extras: Mapping[str, bytes] | None = None,
     wrapper: Wrapper = BARE,
-    samples: Bytes | None = None,
+    samples: Bytes | Readings | None = None,
 ) -> Export:
     """Writes the Verilog, its manifest and testbench, any image and driver, and `extras`.
 
-    `extras` are contents by name. The testbench plays some of `samples` (N, I).
+    `extras` are contents by name. The testbench plays some of `samples` (N, I) or, for a
+    streaming core, the start of that recording of int16 rows.
     """
     others = [*(extras or ()), *wrapper.driver_files(name)]
     check_destination(folder, design, name, *others)
@@ -258,7 +266,10 @@ def read_export(folder: PathName, network: TernaryNetwork) -> Export:
             plan = kind.design.plan_for(network, logits, reloadable=shape is not None)
             if shape not in (None, ours := kind.design.shape_of(plan)):
                 raise InputError(f"its core is of another shape ({shape}) than this model ({ours})")
-            design = kind.design.from_bytes(plan, bytes.fromhex(manifest["choices"]))
+            stream, choices = None, bytes.fromhex(manifest["choices"])
+            if manifest.get("streaming"):
+                stream, choices = Stream.from_bytes(network, choices)
+            design = StreamingDesign.around(kind.design.from_bytes(plan, choices), stream)
             found = Export(Path(folder), design, manifest)
             check_name(found.top)
             _check_files(found)

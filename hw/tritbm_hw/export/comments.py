@@ -91,9 +91,23 @@ def _packets(manifest: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         f"A packet of {manifest['outputs']:,} bytes, {manifest['out_bytes']:,} a beat. It holds "
         f"{output['count']:,} little-endian {output['type']}{fraction}: {output['meaning']}."
     )
+    if streaming := manifest["streaming"]:
+        sent = (
+            f"A packet is a row of {streaming['columns']:,} little-endian int16, with "
+            f"{manifest['in_bytes']:,} bytes a beat and byte 0 in bits 7:0. The first answer comes "
+            f"after {streaming['window']:,} rows, and then after every {streaming['stride']:,}. "
+            f"Rows that begin {streaming['cycles_per_row']:,} cycles apart never wait. A reset "
+            "starts a new recording."
+        )
     yield "Input", sent
     yield "Output", answer.replace("of 1 bytes", "of 1 byte")
-    if not manifest["bus"]:
+    if streaming and not manifest["bus"]:
+        yield (
+            "Errors",
+            "A row of another length is dropped, and sets bad_row. A beat that is offered while "
+            "s_axis_tready is low sets overrun. Both stay high until a reset.",
+        )
+    elif not manifest["bus"]:
         yield "Errors", "An input packet of another length gives zeros, with m_axis_tuser high."
 
 

@@ -13,6 +13,7 @@ from tritbm.network import TernaryNetwork
 from tritbm_hw.design import Design
 from tritbm_hw.export.testbench import fusesoc_file, testbench_files
 from tritbm_hw.export.wrapper import Wrapper
+from tritbm_hw.streaming.design import StreamingDesign
 from tritbm_hw.timing import worst_case
 
 MANIFEST = "manifest.json"
@@ -41,6 +42,7 @@ def describe(
         "outputs": design.outputs,
         "in_bytes": design.in_bytes,
         "out_bytes": design.out_bytes,
+        "streaming": design.describe_stream() if isinstance(design, StreamingDesign) else None,
         "core": design.kind,
         "folding": design.to_json(),
         "choices": design.to_bytes().hex(),

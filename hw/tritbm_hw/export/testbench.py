@@ -9,7 +9,6 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import NDArray
 
-from tritbm.samples import Bytes
 from tritbm_hw.buses.register_map import LAST_BYTE, WORD_BYTES, Register, StatusBit
 from tritbm_hw.design import Checkpoint, Design
 from tritbm_hw.export.vectors import choose_vectors
@@ -33,14 +32,17 @@ def fusesoc_file(name: str) -> str:
 
 
 def testbench_sources(
-    design: Design, manifest: Mapping[str, Any], wrapper: Wrapper, data: Bytes | None
+    design: Design, manifest: Mapping[str, Any], wrapper: Wrapper, data: NDArray[Any] | None
 ) -> dict[str, bytes]:
     """The testbench and the FuseSoC file of the export that `manifest` describes, by name."""
     vectors = choose_vectors(design, data)
     checkpoints = list(design.checkpoints(vectors.sums, vectors.values[1:]))
-    packets = np.hstack(
-        [vectors.samples, design.head_design.encode(vectors.values[-1], vectors.samples)]
-    )
+    answers = design.head_design.encode(vectors.values[-1], vectors.samples)
+    layout = "A line a sample: its input bytes, and then the bytes of its answer."
+    packets = list(np.hstack([vectors.samples, answers]))
+    if vectors.recording is not None:
+        layout = "A line for each row of readings, and then one for each answer."
+        packets = [*np.ascontiguousarray(vectors.recording, "<i2").view(np.uint8), *answers]
     probe_rows = [
         row for point in checkpoints for row in (point.matters.ravel(), _checksums(point))
     ]
@@ -52,8 +54,8 @@ def testbench_sources(
             manifest,
             header=HEADER.strip(),
             ports=wrapper.ports(design),
-            core_path=wrapper.core_path,
-            samples=len(packets),
+            core_path=wrapper.core_path(design),
+            samples=len(answers),
             from_data=vectors.from_data,
             lit_percent=floor(1000 * vectors.lit_share) / 10,
             checkpoints=list(zip(checkpoints, starts[::2], starts[1::2], strict=False)),
@@ -68,7 +70,7 @@ def testbench_sources(
     )
     texts = [
         bench,
-        _hex("A line a sample: its input bytes, and then the bytes of its answer.", packets),
+        _hex(layout, packets),
         _hex("For each row of probes: which values count, and each sample's checksum.", probe_rows),
         _templates().get_template("fusesoc.core.j2").render(manifest, header=HEADER[3:].strip()),
     ]

@@ -11,6 +11,8 @@ from tritbm.fixed.reference import layer_sums
 from tritbm.layers.graph import run_graph
 from tritbm.samples import Bytes, Integers
 from tritbm_hw.design import Design
+from tritbm_hw.streaming.design import StreamingDesign
+from tritbm_hw.streaming.encoder import Readings
 from tritbm_hw.timing import worst_case
 
 MOST_FROM_DATA = 64
@@ -23,12 +25,16 @@ _CANDIDATES = 16
 
 
 class Vectors(NamedTuple):
-    """`samples` (N, I), of which the first `from_data` are the user's, and every layer's work."""
+    """`samples` (N, I), of which the first `from_data` are the user's, and every layer's work.
+
+    A streaming core is sent the `recording` whose windows they are.
+    """
 
     samples: Bytes
     from_data: int
     sums: list[Integers]
     values: list[NDArray[Any]]
+    recording: Readings | None = None
 
     @property
     def lit_share(self) -> float:
@@ -36,9 +42,11 @@ class Vectors(NamedTuple):
         return float(_lit(self.values).any(axis=0).mean())
 
 
-def choose_vectors(design: Design, data: Bytes | None) -> Vectors:
+def choose_vectors(design: Design, data: NDArray[Any] | None) -> Vectors:
     """Some of `data`, evenly spread, random samples, and more to light what those leave dark."""
     plan, rng = design.plan, np.random.default_rng(0)
+    if isinstance(design, StreamingDesign):
+        return _recorded(design, data, rng)
     taken = np.empty((0, design.inputs), np.uint8)
     if data is not None:
         places = np.linspace(0, len(data) - 1, min(len(data), MOST_FROM_DATA))
@@ -57,6 +65,19 @@ def choose_vectors(design: Design, data: Bytes | None) -> Vectors:
         best = lit.sum(axis=1).argmax()
         samples, dark = np.vstack([samples, candidates[best]]), dark & ~lit[best]
     return Vectors(samples, len(taken), *_run(plan, samples))
+
+
+def _recorded(design: StreamingDesign, data: Readings | None, rng: np.random.Generator) -> Vectors:
+    """The start of the recording `data`, and then the encoder's directed rows."""
+    stream, window = design.stream, design.stream.rows
+    directed = stream.directed_recording(rng)
+    taken = directed[:0] if data is None else data[: window.rows_for(MOST_FROM_DATA)]
+    added = int(_MOST_CYCLES / worst_case(design).cycles_per_sample)
+    added = max(2, min(added, window.count(len(directed))))
+    rows = window.rows_for(window.count(len(taken)) + added)
+    recording = np.vstack([taken, np.resize(directed, (rows - len(taken), directed.shape[1]))])
+    samples = stream.windows(recording)
+    return Vectors(samples, window.count(len(taken)), *_run(design.plan, samples), recording)
 
 
 def _random_samples(count: int, inputs: int, rng: np.random.Generator) -> Bytes:

@@ -15,6 +15,7 @@ from amaranth.lib import wiring
 from tritbm.errors import InputError
 from tritbm_hw.core import Core
 from tritbm_hw.design import Design
+from tritbm_hw.streaming.design import StreamingCircuit, StreamingDesign, windows_module
 from tritbm_hw.verilog.lowering import lower
 from tritbm_hw.verilog.module_text import module_text
 from tritbm_hw.verilog.pruning import fold_constants, remove_dead_logic
@@ -33,7 +34,9 @@ _END_OF_WAIVER = "\n// verilator lint_restore\n"
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
 # Verilator cannot compile a module that is named like one of its own ports, or like its scope TOP.
-_TAKEN = re.compile(r"TOP|clk|rst|[smw]_axis_t(data|keep|last|user|valid|ready)|weights_(ok|error)")
+_TAKEN = re.compile(
+    r"TOP|clk|rst|[smw]_axis_t(data|keep|last|user|valid|ready)|weights_(ok|error)|overrun|bad_row"
+)
 
 
 def check_name(name: str) -> None:
@@ -50,7 +53,16 @@ def check_name(name: str) -> None:
 def verilog(design: Design, name: str = DEFAULT_NAME) -> str:
     """The core as the module `name`. Its submodules' names start with `name__`, so none clashes."""
     check_name(name)
-    return verilog_file(modules_verilog(Core(design), name))
+    return verilog_file(core_modules(design, name))
+
+
+def core_modules(design: Design, name: str) -> str:
+    """A core behind a front end stays whole, so that `verify` can drive its own ports."""
+    if not isinstance(design, StreamingDesign):
+        return modules_verilog(Core(design), name)
+    inner = windows_module(name)
+    front = modules_verilog(Core(design, StreamingCircuit(design, inner)), name)
+    return front + core_modules(design.core, inner)
 
 
 def component_verilog(component: wiring.Component, name: str) -> str:

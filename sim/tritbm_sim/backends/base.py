@@ -8,6 +8,7 @@ from typing import ClassVar, Protocol
 
 from tritbm_hw.design import Design
 from tritbm_hw.export import Export
+from tritbm_hw.streaming.design import StreamingDesign, windows_module
 from tritbm_hw.verilog import DEFAULT_NAME, verilog
 from tritbm_sim.scoreboard import Receipt
 from tritbm_sim.script import Script
@@ -26,7 +27,11 @@ class Subject:
 
     @property
     def top(self) -> str:
-        return self.export.core_module if self.export else DEFAULT_NAME
+        if self.export is None:
+            return DEFAULT_NAME
+        whole, module = self.export.design, self.export.core_module
+        is_inside = isinstance(whole, StreamingDesign) and self.design is whole.core
+        return windows_module(module) if is_inside else module
 
     def sources(self) -> dict[str, bytes]:
         """The Verilog, under names of our own, so that no tool reads a name as an option."""

@@ -4,19 +4,27 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import NDArray
+
 from tritbm.errors import InputError, parameter
 from tritbm.io.atomic import write_bytes
 from tritbm.io.onnx_export import to_onnx
+from tritbm.network import TernaryNetwork
 from tritbm_cli.folding import accelerator_from, add_folding_options, folding_flags_given
 from tritbm_cli.loading import add_data_options, load_data
 from tritbm_cli.models import add_model_argument, load_model, load_ternary
 from tritbm_cli.outcome import Outcome, note
+from tritbm_cli.streaming import load_recordings
 from tritbm_hw import export_c
 from tritbm_hw.buses import BUSES
+from tritbm_hw.design import Design
 from tritbm_hw.export import export
 from tritbm_hw.export.vectors import MOST_FROM_DATA
 from tritbm_hw.export.wrapper import Wrapper
+from tritbm_hw.streaming.design import StreamingDesign
 from tritbm_hw.verilog import DEFAULT_NAME
+
+_ALSO_FOR_C = ("--logits", "--streaming", "--counts-per-unit")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -60,14 +68,22 @@ def run(args: Namespace) -> Outcome:
         return _plain_c(args)
     network, wrapper = load_ternary(args), Wrapper(**_ports_given(args))
     design = accelerator_from(args, network).design
-    samples = None if args.data is None else load_data(args, args.data, network).samples
-    if samples is not None and len(samples) > MOST_FROM_DATA:
-        note(
-            f"The testbench takes {MOST_FROM_DATA} of the {len(samples):,} samples, evenly spread."
-        )
+    samples = None if args.data is None else _testbench_data(args, network, design)
     extras = {f"{args.name}.onnx": to_onnx(network)} if args.onnx else {}
     done = export(network, design, args.output, args.name, extras, wrapper, samples)
     return Outcome(done.to_json(), str(done))
+
+
+def _testbench_data(args: Namespace, network: TernaryNetwork, design: Design) -> NDArray[Any]:
+    if isinstance(design, StreamingDesign):
+        note(f"The testbench takes up to {MOST_FROM_DATA} windows of the longest recording.")
+        return max(load_recordings(args, network, design.stream), key=len)
+    samples = load_data(args, args.data, network).samples
+    if len(samples) > MOST_FROM_DATA:
+        note(
+            f"The testbench takes {MOST_FROM_DATA} of the {len(samples):,} samples, evenly spread."
+        )
+    return samples
 
 
 def _onnx_alone(args: Namespace) -> Outcome:
@@ -79,14 +95,15 @@ def _onnx_alone(args: Namespace) -> Outcome:
 
 
 def _plain_c(args: Namespace) -> Outcome:
-    flags = [flag for flag in _core_flags_given(args) if flag != "--logits"]
+    flags = [flag for flag in _core_flags_given(args) if flag not in _ALSO_FOR_C]
     flags += ["--onnx"] * args.onnx + ["--name"] * (args.name != DEFAULT_NAME)
     if flags:
         raise InputError(
             f"{flags[0]} is for a core, but {args.output} is plain C. Leave it out, or give -o a "
             "folder."
         )
-    done = export_c(load_ternary(args), args.output, args.logits)
+    streaming = {name: getattr(args, name) for name in ("streaming", "counts_per_unit", "stride")}
+    done = export_c(load_ternary(args), args.output, args.logits, **streaming)
     return Outcome(done.to_json(), str(done))
 
 

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,11 @@ from tritbm_cli.folding import accelerator_from, add_folding_options, folding_fl
 from tritbm_cli.loading import add_data_options, stream_data
 from tritbm_cli.models import add_model_argument, load_ternary
 from tritbm_cli.outcome import Outcome, note
+from tritbm_cli.streaming import run_recordings
 from tritbm_hw.boards.catalog import find_board
 from tritbm_hw.boards.driver import Connection, connect
 from tritbm_hw.heads import ClassHead, LevelsHead, ScoreHead
+from tritbm_hw.streaming.design import StreamingDesign
 from tritbm_sim.board import simulated_board
 
 SIMULATED_PORT = "sim"
@@ -55,9 +58,11 @@ def run(args: Namespace) -> Outcome:
     parts = stream_data(args, args.data, network)
     first = next(parts)  # Bad data is refused before a simulation has taken time to compile.
     with _connect(args, network) as board, progress_bar(first.total, "Running", " samples") as bar:
-        outcome = _outcome(
-            args, network, board, chain([first], parts), lambda rows: board.run(rows, bar.update)
-        )
+        compute: results.Compute = partial(board.run, on_result=bar.update)
+        parts = chain([first], parts)
+        if isinstance(board.design, StreamingDesign):
+            parts, compute = run_recordings(args, network, board.design.stream, compute)
+        outcome = _outcome(args, network, board, parts, compute)
     link = board.link
     if link.retries:
         note(f"Requests sent again, after a damaged or missing reply: {link.retries:,}.")
@@ -76,7 +81,7 @@ def _connect(args: Namespace, network: TernaryNetwork) -> Iterator[Connection]:
         with simulated_board(network, design, notify=note) as port, connect(port, network) as board:
             yield board
         return
-    allowed = list(map(parameter, ("board", "wired", "shared", "reloadable")))
+    allowed = list(map(parameter, ("board", "wired", "shared", "reloadable", "streaming")))
     if needless := [flag for flag in flags if flag not in allowed]:
         raise InputError(f"a programmed board knows its own design. Leave out {needless[0]}.")
     with connect(args.port, network, baud=args.board and find_board(args.board).baud) as board:
@@ -85,6 +90,10 @@ def _connect(args: Namespace, network: TernaryNetwork) -> Iterator[Connection]:
                 raise InputError(
                     f"the board's core is {board.design.kind}. Leave out {parameter(kind)}."
                 )
+        if args.streaming and not isinstance(board.design, StreamingDesign):
+            raise InputError(
+                f"the board takes whole samples. Build it again with {parameter('streaming')}."
+            )
         if args.reloadable and not board.design.reloadable:
             raise InputError(
                 f"the board's model is built in. Build it again with {parameter('reloadable')}."

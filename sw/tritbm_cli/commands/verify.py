@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 from tritbm.errors import InputError, parameter
 from tritbm.network import TernaryNetwork
@@ -10,8 +11,10 @@ from tritbm_cli.folding import accelerator_from, add_folding_options, folding_fl
 from tritbm_cli.loading import add_data_options, load_data
 from tritbm_cli.models import add_model_argument, load_ternary
 from tritbm_cli.outcome import Outcome, note
+from tritbm_cli.streaming import load_recordings
 from tritbm_hw.design import Design
 from tritbm_hw.export import Export, read_export
+from tritbm_hw.streaming.design import StreamingDesign
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -61,9 +64,14 @@ def run(args: Namespace) -> Outcome:
 
     network = load_ternary(args)
     core = _core(args, network)
+    design = core.design if isinstance(core, Export) else core
+    if isinstance(design, StreamingDesign):
+        data: Any = load_recordings(args, network, design.stream)
+    else:
+        data = load_data(args, args.data, network).samples
     report = verify(
         network,
-        load_data(args, args.data, network).samples,
+        data,
         core,
         args.simulator,
         directed=args.directed,
@@ -80,7 +88,8 @@ def _core(args: Namespace, network: TernaryNetwork) -> Design | Export:
         return accelerator_from(args, network).design
     export = read_export(args.verilog, network)
     # A flag that only names the export's own kind changes nothing.
-    if flags := [f for f in folding_flags_given(args) if f != parameter(export.design.kind)]:
+    own = [export.design.kind, *["streaming"] * isinstance(export.design, StreamingDesign)]
+    if flags := [f for f in folding_flags_given(args) if f not in map(parameter, own)]:
         raise InputError(
             f"{args.verilog} was exported with the folding in its manifest, which cannot change. "
             f"Leave out {' and '.join(flags)}, or --verilog."
