@@ -12,7 +12,7 @@ from amaranth import Module, Signal
 from amaranth.lib import wiring
 from numpy.typing import NDArray
 
-from tritbm.errors import InputError, parameter
+from tritbm.errors import InputError, call, parameter
 from tritbm.fixed.plan import Head, NetworkPlan
 from tritbm.layers.graph import require_dense
 from tritbm.network import TernaryNetwork
@@ -49,7 +49,8 @@ def core_plan(
 
 def check_dense(plan: NetworkPlan, kind: str) -> None:
     """Refuses, by name, a layer that a core with hardware for each dense layer cannot take."""
-    require_dense(plan.layers, f"the {kind} core", f"Use {parameter('shared')}, which takes any.")
+    advice = f"Use {parameter('shared')}, or train a model with {call('fit', dense=True)}."
+    require_dense(plan.layers, f"the {kind} core", advice)
 
 
 class Checkpoint(NamedTuple):

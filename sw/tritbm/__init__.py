@@ -1,4 +1,4 @@
-"""Restricted Boltzmann machines with ternary weights, bit-exact on CPUs and FPGAs."""
+"""Small neural networks with ternary weights, bit-exact on CPUs and FPGAs."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

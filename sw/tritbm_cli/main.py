@@ -57,7 +57,7 @@ class _Parser(ArgumentParser):
 def parse(argv: Sequence[str]) -> Namespace:
     parser = _Parser(
         prog="tritbm",
-        description="Turns a restricted Boltzmann machine into a tiny, verified FPGA accelerator.",
+        description="Turns a small neural network into a tiny, verified FPGA accelerator.",
         epilog="Start with `tritbm demo`. Each command has its own --help.",
         formatter_class=RawDescriptionHelpFormatter,
     )

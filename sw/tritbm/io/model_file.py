@@ -81,12 +81,6 @@ def encode(network: Mapping[str, Any]) -> bytes:
     return safetensors.numpy.save(tensors, {_KEY: json.dumps(description, sort_keys=True)})
 
 
-def format_version(content: bytes) -> int:
-    """The version of the format that a sound model file's bytes are in."""
-    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-    return int(json.loads(header["__metadata__"][_KEY])["format_version"])
-
-
 def is_model_file(path: PathName) -> bool:
     """Tells a model file, even a damaged one, from other people's weights."""
     path = Path(path)
