@@ -50,6 +50,8 @@ def longest_path_mhz(sdf, chip):
             through = 1000 * max(timing["lut"][f"{'abcd'[int(pin[1])]}_f"])
             if sink not in dict(before[f"{cell}/F"]):
                 before[f"{cell}/F"].append((sink, through))
+        elif kinds[cell] == "SP" and pin in ("CEB", "RESETB"):
+            setups.setdefault(sink, 1000 * max(timing["bram"][f"clkb_{pin.lower()}_set"]))
         elif kinds[cell].startswith("RAM16") and pin.startswith("DI"):
             setups.setdefault(sink, 1000 * max(timing["sram"]["clk_di_set"]))
 

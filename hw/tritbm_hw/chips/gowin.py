@@ -225,6 +225,10 @@ class Gowin(Family):
             if port.cell not in cells and delays.types.get(ram) == LUT_RAM:
                 address = Port(ram, f"RAD[{port.name[1]}]")
                 delays.wires[address] = max(delays.wires[port], delays.wires[address])
+        # A ROM of over 18 bits takes both of a block RAM's ports, and the second's controls too.
+        for port in delays.inputs_of("SP"):
+            if setup := delays.setups.get(Port(port.cell, port.name.removesuffix("B"))):
+                delays.setups.setdefault(port, {"CLKB": max(setup.values())})
         # Apicula gives the write data the setup time of the write enable.
         for port in delays.inputs_of(LUT_RAM):
             if port.name.startswith("DI") and (setup := delays.setups.get(Port(port.cell, "WRE"))):

@@ -102,3 +102,11 @@ def test_a_flip_flop_takes_a_lut_unless_it_has_its_driver_to_itself():
     family = BOARDS["tangnano9k"].family
     assert family.packed_luts(logic + paired) == 2
     assert family.packed_luts(logic + paired + bare) == 4
+
+
+def test_a_wide_roms_second_enable_has_the_setup_time_of_its_first():
+    rom = sdf.cell("SP", "rom", [("CLK", "DO0", 1)], [("CE", 200)])
+    wires = [("a/Q", "rom/CE", 400), ("a/Q", "rom/CEB", 900), ("pll/OUT", "rom/CLKB", 300)]
+    routed = sdf.delays([rom, sdf.register("a")], [*wires, *sdf.clocked("a", "rom")])
+    Gowin().complete_delays(routed, {})
+    assert critical_paths(routed)[0].fmax_mhz == pytest.approx(1000 / (0.5 + 0.9 + 0.2))
