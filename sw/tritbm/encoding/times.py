@@ -1,6 +1,9 @@
 """Checks that the rows of a recording follow one another in time."""
 
+import re
 import warnings
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +13,9 @@ from tritbm.encoding.cells import Cells
 
 _STEPS_IN_A_GAP = 4
 _MOST_STEPS_BACK = 0.1
+_DURATION = re.compile(r"\d+( days?|:)")
+# Loggers that name files by the time write it with other signs than colons, or none.
+_ODD_CLOCK = re.compile(r"(?<=\d)[_ ](\d\d)[-.:]?(\d\d)[-.:]?(\d\d)(?!\d)(?:[.,:](\d+))?")
 
 
 class TimeOrder:
@@ -52,16 +58,20 @@ def _seconds(cells: Cells, column: int) -> NDArray[Any]:
         return cells.parsed(column).astype(float)
     import pandas as pd
 
-    def as_dates(**spelling: Any) -> Any:
-        return pd.to_datetime(texts, errors="coerce", utc=True, **spelling) - epoch
+    def readings() -> Iterator[list[Any]]:
+        """Each is slower than the last."""
+        as_dates = partial(pd.to_datetime, errors="coerce", utc=True)
+        yield [as_dates(texts, format="ISO8601")]
+        if _DURATION.match(max(texts)):
+            yield [pd.to_timedelta(texts, errors="coerce")]
+        respelt = [_ODD_CLOCK.sub(r" \1:\2:\3.\g<4>0", text) for text in texts]
+        yield [as_dates(respelt, dayfirst=first) for first in (False, True)]
 
-    texts, epoch = cells.texts(column), pd.Timestamp(0, tz="UTC")
+    texts = cells.texts(column)
     with warnings.catch_warnings(action="ignore"):
-        found = [as_dates(format="ISO8601")]
-        if found[0].isna().all():
-            found = [pd.to_timedelta(texts, errors="coerce")]
-        if found[0].isna().mean() > 0.5:
-            found = [as_dates(dayfirst=first) for first in (False, True)]
+        for found in readings():
+            if found[0].notna().mean() >= 0.5:
+                break
     # Whether the day or the month comes first, the right reading is the smoother one.
-    readings = (np.asarray(each.total_seconds()) for each in found)
-    return min(readings, key=lambda t: (np.isnan(t).sum(), np.nansum(np.abs(np.diff(t)))))
+    times = (np.where(each.isna(), np.nan, each.as_unit("us").asi8 / 1e6) for each in found)
+    return min(times, key=lambda t: (np.isnan(t).sum(), np.nansum(np.abs(np.diff(t)))))

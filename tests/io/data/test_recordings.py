@@ -93,6 +93,17 @@ def test_a_gap_in_time_is_told_and_unsorted_times_are_refused(tmp_path):
     assert len(read(path).samples) == 4
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    ["%d.%m.%Y %H:%M", "%b %d %H:%M:%S", "%Y%m%d_%H%M%S", "%Y-%m-%d %H.%M.%S", "%H:%M:%S"],
+)
+def test_the_newest_first_is_refused_however_times_are_spelt(spelling):
+    times = pd.date_range("2024-03-01", periods=20, freq="min").strftime(spelling)
+    frame = pd.DataFrame({"time": times, "flow": np.sin(np.arange(20))})
+    assert len(read(frame, window=2).samples) == 19
+    assert "goes back in time" in refusal(read, frame[::-1], window=2)
+
+
 def test_cells_are_filled_with_the_training_files_values(tmp_path):
     gappy = write(tmp_path / "gappy.csv", "a,b\n,50\n10,\n")
     train = write(tmp_path / "train.csv", "a,b\n0,0\n2,10\n10,50\n")
