@@ -27,11 +27,8 @@ def row_chunks(rows: int, width: int, values: int = _CHUNK_VALUES) -> Iterator[s
         yield slice(start, start + step)
 
 
-def as_rows(values: Any, inputs: int | None = None) -> NDArray[Any]:
-    """Returns numbers of shape (N, I) from (N, I), (N, H, W) or one sample.
-
-    A single (H, W) image is recognised only when `inputs` says how long a sample is.
-    """
+def as_array(values: Any) -> NDArray[Any]:
+    """Real numbers of any shape, from anything that holds them."""
     array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
     if array.dtype.kind == "O":
         try:
@@ -42,6 +39,15 @@ def as_rows(values: Any, inputs: int | None = None) -> NDArray[Any]:
         raise InputError(
             f"the data must be an array of real numbers, not {array.dtype} of shape {array.shape}."
         )
+    return array
+
+
+def as_rows(values: Any, inputs: int | None = None) -> NDArray[Any]:
+    """Returns numbers of shape (N, I) from (N, I), (N, H, W) or one sample.
+
+    A single (H, W) image is recognised only when `inputs` says how long a sample is.
+    """
+    array = as_array(values)
     if array.ndim == 1 or (array.ndim == 2 and array.shape[1] != inputs and array.size == inputs):
         array = array.reshape(1, -1)
     elif array.ndim > 2:

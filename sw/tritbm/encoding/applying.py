@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tritbm.encoding import questions
 from tritbm.encoding.byte_rule import ByteRule
-from tritbm.encoding.cells import FrameCells, as_frame, is_frame
+from tritbm.encoding.cells import FrameCells, as_frame, is_frame, with_time_column
 from tritbm.encoding.columns import find_columns, unit_values
 from tritbm.encoding.contrast import normalise_contrast
 from tritbm.encoding.image_size import ImageSize
@@ -19,7 +19,7 @@ from tritbm.encoding.sound.clips import frames_of, placed
 from tritbm.encoding.sound.waveforms import is_sound, recordings_in
 from tritbm.encoding.suspects import find_time
 from tritbm.encoding.times import TimeOrder
-from tritbm.samples import OutOfRange, as_bytes, as_rows
+from tritbm.samples import OutOfRange, as_array, as_bytes, as_rows
 
 
 class ClippingWarning(UserWarning):
@@ -110,16 +110,15 @@ def _from_table(known: ByteRule, data: Any) -> NDArray[Any]:
     """An array, in which named columns are in the model's order."""
     table = as_frame(data, one_sample=not known.window)
     if not is_frame(table):
-        return np.asarray(data.toarray() if hasattr(data, "toarray") else data)
-    cells, positions = FrameCells(table), list(range(table.shape[1]))
+        return as_array(data)
+    cells = FrameCells(with_time_column(table))
+    positions = list(range(cells.width - table.shape[1], cells.width))
     if known.columns:
         names = [column.name for column in known.columns]
         positions = find_columns(names, cells.names or (), cells.source)
-    if known.window:
-        timed = FrameCells.with_time_index(table)
-        spare = [at for at in range(timed.width) if at not in positions]
-        if (time := find_time(timed, spare)) is not None:
-            TimeOrder(time).check(timed)
+    spare = (at for at in range(cells.width) if at not in positions)
+    if known.window and (time := find_time(cells, spare)) is not None:
+        TimeOrder(time).check(cells)
     if not known.columns:
         return np.asarray(table)
     values = unit_values(known.columns, cells, positions, known.fills)

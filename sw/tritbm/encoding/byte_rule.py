@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from tritbm.encoding.columns import number_units
 from tritbm.encoding.curves import Curves
-from tritbm.encoding.fitting import FEWEST_PIXELS
 from tritbm.encoding.ranges import BYTE_RANGE, TOP_BYTE, UNIT_RANGE, Scaling, Spread, ValueRange
 from tritbm.encoding.schema import Schema
 from tritbm.errors import InputError, parameter
@@ -92,10 +91,6 @@ class ByteRule(Schema):
             return self.whole_numbers in ("int8", "uint8")
         return self.whole_numbers == "int8" and dtype == np.int8
 
-    def could_be_bits(self, rows: NDArray[Any]) -> bool:
-        """Whether there are too many 0s and 1s, with nothing else, to be dark bytes by chance."""
-        return rows.size >= FEWEST_PIXELS and rows.max() == 1 and not self.has_words
-
     @cached_property
     def keeps_bytes(self) -> bool:
         """Whether uint8 samples are taken just as they are."""
@@ -116,19 +111,20 @@ class ByteRule(Schema):
 
     def _by_range(self, rows: NDArray[Any], out_of_range: OutOfRange, source: str | None) -> Bytes:
         given = self.value_range or UNIT_RANGE
-        if rows.dtype == np.uint8 and (given == BYTE_RANGE or (given == UNIT_RANGE and not source)):
+        as_is = (given.low, given.high) == (0, TOP_BYTE) or (given == UNIT_RANGE and not source)
+        if rows.dtype == np.uint8 and as_is:
             return rows
         if not source and given in USUAL_RANGES:
             # Whole numbers of any type were bytes in the model's training file, so they are here.
             counts = given == BYTE_RANGE and not self.by_type and out_of_range == "error"
-            if not (counts and require_finite(rows)[1] > 1 and given.holds(Spread.overall(rows))):
+            if not (counts and require_finite(rows)[1] > 1 and given.covers(rows)):
                 return as_bytes(rows, out_of_range)
         require_finite(rows)
-        if out_of_range != "clip" and len(rows) and not given.holds(spread := Spread.overall(rows)):
+        if out_of_range != "clip" and not given.covers(rows):
             way_out = f"Give the values that stand for off and on, with {parameter('range')}"
             raise InputError(
-                f"{source or 'the data'} has {spread}, but the model takes "
+                f"{source or 'the data'} has {Spread.overall(rows)}, but the model takes "
                 f"{'whole numbers' if given.whole else 'values'} in {given}. "
                 f"{way_out if source else 'Clip it to that range'}."
             )
-        return given.to_bytes(rows)
+        return given.line.to_bytes(rows)

@@ -129,6 +129,11 @@ def as_frame(values: Any, one_sample: bool = False) -> Any:
     return values
 
 
+def with_time_column(frame: Any) -> Any:
+    """An index of dates becomes the first column; any other is left behind."""
+    return frame.reset_index(allow_duplicates=True) if frame.index.dtype.kind in "Mm" else frame
+
+
 class FrameCells(Cells):
     """A pandas DataFrame."""
 
@@ -139,12 +144,6 @@ class FrameCells(Cells):
         self.names = [tidy(str(name)) for name in frame.columns.tolist()]
         self.types = frame.dtypes.tolist()
         self.categorical = {at for at, kind in enumerate(self.types) if kind.name == "category"}
-
-    @classmethod
-    def with_time_index(cls, frame: Any) -> Self:
-        """With an index of dates as one more column, the last."""
-        timed = frame.index.dtype.kind in "Mm"
-        return cls(frame.assign(**{"(index)": frame.index}) if timed else frame)
 
     def plain(self, column: int) -> NDArray[Any] | None:
         if self.types[column].kind not in "uif":

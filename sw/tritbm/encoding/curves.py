@@ -111,10 +111,6 @@ class Curves:
         if not self.curves:
             raise InputError("a scaling needs at least one curve.")
 
-    @classmethod
-    def of_scaling(cls, scaling: Scaling) -> Self:
-        return cls(tuple(map(Curve.straight, *scaling.ends)))
-
     def __len__(self) -> int:
         return len(self.curves)
 

@@ -151,7 +151,7 @@ class InputFormat(ByteRule):
         if self.scaling is None or self.reserves_ends or self.contrast:
             return self
         words, own = self.word_units, self.scaling
-        curves = (own if isinstance(own, Curves) else Curves.of_scaling(own)).curves
+        curves = own.curves if isinstance(own, Curves) else map(Curve.straight, *own.ends)
         reserved = (
             Curve.reserved_flag() if unit in words else curve.reserving_ends()
             for unit, curve in enumerate(curves)

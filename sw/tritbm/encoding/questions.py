@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.encoding.byte_rule import ByteRule
+from tritbm.encoding.fitting import FEWEST_PIXELS
 from tritbm.encoding.ranges import BYTE_RANGE, Scaling, ValueRange, is_whole
 from tritbm.errors import InputError, parameter
 
@@ -38,23 +39,12 @@ def refuse_bits(known: ByteRule, blocks: Iterable[NDArray[Any]], source: str | N
     """Refuses data of only 0s and 1s that would be read as bytes."""
     suspect = False
     for rows in blocks:
-        if not are_bits(rows):
+        if known.has_words or not are_bits(rows):
             return
-        suspect = suspect or known.could_be_bits(rows)
+        # A few 0s and 1s could be dark bytes by chance.
+        suspect = suspect or (rows.size >= FEWEST_PIXELS and rows.max() == 1)
     if suspect:
         raise bits_or_bytes(source)
-
-
-def refuse_unknown_range(known: ByteRule, source: str | None) -> None:
-    """Refuses bytes for a float convolution, as such are trained on 0…255 as often as on 0…1."""
-    if known.raw and known.shape and known.whole_numbers == "unsettled":
-        first, second = parameter("range", _BYTES), parameter("as_is", True)
-        first, second = (first, second) if source else ("X / 255", "X.astype(float)")
-        raise InputError(
-            f"{source or 'the data'} holds bytes, but the network does not say whether it takes "
-            f"them in 0…1 or in 0…255. Use {first} for the first, or {second} for the second. "
-            "For any other range, give floats as it was trained on."
-        )
 
 
 def refuse_unclear(
@@ -64,14 +54,14 @@ def refuse_unclear(
     is_whole_type = dtype is None or dtype.kind in "iu"
     if known.whole_numbers == "as is" or not is_whole_type or known.are_levels(dtype):
         return
-    if dtype == np.uint8:
-        refuse_unknown_range(known, source)
-        if not (isinstance(known.scaling, Scaling) and _are_like_counts(known, next(iter(blocks)))):
-            return
+    types = "Pass X / 255 for 0…1, or else X.astype(float)"
+    if dtype == np.uint8 and known.raw and known.shape:
+        # Convolutions are trained on 0…255 about as often as on 0…1.
+        fact = "holds bytes, which the network could take in 0…1, or as they are"
+    elif dtype == np.uint8 and _are_like_counts(known, blocks):
         fact = "holds bytes, which stand for 0…1, but the model was calibrated on numbers like "
         fact += "these as they are"
-        types = "Pass X.astype(float) for that, or else X / 255"
-    elif _could_be_bytes(known, blocks):
+    elif dtype != np.uint8 and _could_be_bytes(known, blocks):
         fact = "has only whole numbers that fit in a byte, which could span the model's range, "
         fact += "or be meant as they are"
         types = "Pass X.astype(np.uint8) for bytes, or X.astype(float)"
@@ -84,9 +74,11 @@ def refuse_unclear(
     raise InputError(f"{source or 'the data'} {fact}. {flags if source else types}.")
 
 
-def _are_like_counts(known: ByteRule, rows: NDArray[Any]) -> bool:
+def _are_like_counts(known: ByteRule, blocks: Iterable[NDArray[Any]]) -> bool:
     """Whether uint8 rows are like the calibration data as they are, and not as 0…1."""
-    first = rows[:_TELLING_ROWS]
+    if not isinstance(known.scaling, Scaling):
+        return False
+    first = next(iter(blocks))[:_TELLING_ROWS]
     return known.clipped(first * 1.0) < _MOST_COUNTS_CLIPPED * int(np.count_nonzero(first > 1))
 
 

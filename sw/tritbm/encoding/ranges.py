@@ -81,14 +81,8 @@ class ValueRange:
         """Whether it holds all these values, which must be finite."""
         return not rows.size or self.holds(Spread.overall(rows))
 
-    def to_bytes(self, rows: NDArray[Any]) -> Bytes:
-        """(N, I) numbers to uint8, clipped."""
-        if rows.dtype == np.uint8 and (self.low, self.high) == (0, TOP_BYTE):
-            return rows
-        return self._line.to_bytes(rows)
-
     @cached_property
-    def _line(self) -> "Scaling":
+    def line(self) -> "Scaling":
         return Scaling((self.low,), (self.gain,))
 
     def __str__(self) -> str:

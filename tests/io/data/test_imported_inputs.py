@@ -69,6 +69,15 @@ def test_a_model_calibrated_on_numbers_of_that_size_need_not_ask(tmp_path):
     assert np.array_equal(samples, model.to_bytes(COUNTS * 1.0))
 
 
+def test_bytes_like_the_calibrations_own_numbers_bring_a_question_in_any_form(tmp_path):
+    model, pixels = calibrated(write(tmp_path / "f.npy", COUNTS * 1.0)), np.uint8(COUNTS[:1])
+    Image.fromarray(pixels).save(tmp_path / "d.png")
+    for path in (tmp_path / "d.png", write(tmp_path / "d.npy", pixels)):
+        assert "`as_is=True`" in refusal(read, path, model)
+        assert np.array_equal(read(path, model, as_is=True).samples, model.to_bytes(pixels * 1.0))
+    assert "astype(float)" in refusal(model.to_bytes, pixels)
+
+
 def test_columns_are_matched_by_name(tmp_path):
     model = replace(RAW, input_format=InputFormat(raw=True, columns=tuple(map(Column, "abc"))))
     path = write(tmp_path / "d.csv", "c,a,b\n-300,1.5,2\n")

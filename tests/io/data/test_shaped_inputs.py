@@ -61,9 +61,9 @@ def test_pictures_are_read_in_colour_and_at_the_models_size(tmp_path, first):
 @pytest.mark.parametrize("shape", [(2, 4, 3), (4, 6, 1), (8, 3)])
 def test_a_float_convolution_asks_what_bytes_are_in_a_file_and_in_python(tmp_path, shape):
     network, path = model(InputFormat(raw=True, shape=shape)), write(tmp_path / "d.npy", ROWS)
-    assert "`range=(0, 255)` for the first, or `as_is=True`" in refusal(read, path, network)
+    assert "`range=(0, 255)` or `as_is=True`" in refusal(read, path, network)
     for use in (network.transform, partial(compress, network), partial(read, network=network)):
-        assert "X / 255 for the first, or X.astype(float)" in refusal(use, ROWS)
+        assert "X / 255 for 0…1, or else X.astype(float)" in refusal(use, ROWS)
     for options, meant in [({"as_is": True}, ROWS * 1.0), ({"range": (0, 255)}, ROWS / 255)]:
         assert np.allclose(network.input_values(read(path, network, **options).samples), meant)
         assert np.array_equal(network.to_samples(meant), meant)
@@ -72,7 +72,7 @@ def test_a_float_convolution_asks_what_bytes_are_in_a_file_and_in_python(tmp_pat
 def test_a_float_convolution_asks_about_pictures_until_it_is_calibrated(tmp_path):
     raw, path = InputFormat(raw=True, shape=(2, 4, 3)), write(tmp_path / "d.npy", PICTURES)
     Image.fromarray(PICTURES[0]).save(tmp_path / "a.png")
-    assert "in 0…1 or in 0…255" in refusal(read, tmp_path / "a.png", model(raw))
+    assert "in 0…1, or as they are" in refusal(read, tmp_path / "a.png", model(raw))
     for low, high in [(0, 1), (0, 255), (-1, 1)]:
         network = model(raw.scaled(np.full(3, low), np.full(3, high)))
         assert np.array_equal(read(path, network).samples, ROWS)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.encoding import Dataset, ImageSize, InputFormat, Scaling, ValueRange, questions
+from tritbm.encoding import Dataset, ImageSize, InputFormat, ValueRange, questions
 from tritbm.encoding.applying import apply, channels_last, say_clipped, unambiguous
 from tritbm.encoding.byte_rule import USUAL_RANGES
 from tritbm.encoding.dataset import cut_stream
@@ -131,9 +131,6 @@ def _settle_numbers(rows: Rows, known: InputFormat) -> InputFormat:
     if options.as_is:
         return replace(known, whole_numbers="as is")
     if options.range is None:
-        if rows.source.are_images:
-            questions.refuse_unknown_range(known, rows.name)
-            return known
         if known.whole_numbers == "unsettled" and dtype == np.uint8:
             questions.refuse_bits(known, _numbers(rows, known), rows.name)
         questions.refuse_unclear(known, _numbers(rows, known), dtype, rows.name)
@@ -149,8 +146,7 @@ def _settle_numbers(rows: Rows, known: InputFormat) -> InputFormat:
         raise InputError(
             f"the model keeps the scaling that it was made with. Leave out {parameter('range')}."
         )
-    spanning = Scaling.between([given.low], [given.high])
-    scaling = known.scaling.after(given) if known.whole_numbers == "unsettled" else spanning
+    scaling = known.scaling.after(given) if known.whole_numbers == "unsettled" else given.line
     return replace(known, scaling=scaling, whole_numbers="as is")
 
 
@@ -169,7 +165,7 @@ def _settle_range(rows: Rows, known: InputFormat) -> InputFormat:
     is_float = dtype is not None and dtype.kind == "f"
     if chosen and known.by_type and (is_float or dtype == np.uint8):
         chosen = UNIT_RANGE if is_float else BYTE_RANGE
-    if chosen == BYTE_RANGE and not known.has_words:
+    if chosen == BYTE_RANGE:
         questions.refuse_bits(known, _numbers(rows, known), rows.name)
     if chosen is None:
         telling = next((a for a in _numbers(rows, known) if not questions.are_bits(a)), None)

@@ -33,7 +33,7 @@ from tritbm.io.data.sounds import open_sounds
 from tritbm.io.data.sources import ArraySource, Source, choose_data
 from tritbm.io.model_file import is_model_file
 from tritbm.notices import Notify
-from tritbm.samples import as_rows
+from tritbm.samples import as_array
 
 
 class Recordings:
@@ -84,8 +84,7 @@ class Recordings:
             if len(types) == 1 and isinstance(kind := types.pop(), np.dtype) and kind.kind in "uf":
                 table.dtype = kind
             return table
-        array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
-        array = as_rows(array).reshape(array.shape)
+        array = as_array(data)
         array = array[:, None] if array.ndim == 1 and not self.inputs else array
         return self._array(StoredArray.holding(name or "the data", array), {}, in_memory=True)
 

@@ -177,17 +177,13 @@ def _with_window(model: Any, options: DataOptions) -> InputFormat:
         return InputFormat(window=Window.of(options.window, options.stride))
     kept: InputFormat = model.input_format
     inputs, retrains = model.inputs, options.scale or options.categorical
-    if (retrains and not isinstance(model, Dataset)) or options.contrast not in (
-        None,
-        kept.contrast,
-    ):
+    contrasts = options.contrast not in (None, kept.contrast)
+    reshapes = options.shape not in (None, kept.shape) or (options.colour and not kept.shape)
+    if contrasts or reshapes or (retrains and not isinstance(model, Dataset)):
         raise InputError(
-            "a model reads data as it was trained to. Set its scaling, its categories and "
-            f"{parameter('contrast')} when training."
+            "a model reads data as it was trained to. Set its scaling, its categories, its shape, "
+            f"its colour and {parameter('contrast')} when training."
         )
-    if options.shape not in (None, kept.shape) or (options.colour and not kept.shape):
-        flags = f"{parameter('shape')} and {parameter('colour', True)}"
-        raise InputError(f"a model reads data as it was trained to. Set {flags} when training.")
     if kept.window is None:
         window = Window.of(options.window, options.stride)
         is_fitted = kept.columns or kept.scaling or kept.image_size or kept.typical

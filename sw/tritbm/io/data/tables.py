@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile, is_zipfile
 
-from tritbm.encoding.cells import Cells, FrameCells
+from tritbm.encoding.cells import Cells, FrameCells, with_time_column
 from tritbm.encoding.spelling import as_text, listed
 from tritbm.errors import InputError, parameter
 from tritbm.io.containers.formats import Format
@@ -41,14 +41,10 @@ def open_table(
 
 
 def frame_table(frames: Callable[[], Iterator[Any]], name: str, mark: str | None) -> Table:
-    """An index of dates becomes the first column; any other is left behind."""
-
     def blocks() -> Iterator[Cells]:
         start = 0
         for frame in frames():
-            if frame.index.dtype.kind in "Mm":
-                frame = frame.reset_index(allow_duplicates=True)
-            cells = FrameCells(frame, name, start)
+            cells = FrameCells(with_time_column(frame), name, start)
             cells.mark, start = mark, start + len(cells)
             yield cells
 
