@@ -77,7 +77,7 @@ def one_pixel_changed():
     [
         ({"data": one_pixel_changed()}, 15),
         ({"data": Examples.of(Dataset(IMAGES, LABELS), 0.1)}, 15),
-        ({"data": Examples.of(Dataset(IMAGES, LABELS[::-1]), 0.2)}, 3),
+        ({"data": Examples.of(Dataset(IMAGES, (LABELS + 1) % 10), 0.2)}, 3),
         ({"settings": replace(SETTINGS, seed=1)}, 15),
         ({"settings": replace(SETTINGS, weight_decay=0.01)}, 15),
         ({"settings": replace(SETTINGS, hidden=[12, 9])}, 12),
