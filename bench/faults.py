@@ -25,13 +25,15 @@ from fault_parts.unread import why_harmless
 from numpy.typing import NDArray
 
 from tritbm.encoding import InputFormat
-from tritbm.layers import Activation, TernaryLayer
+from tritbm.layers import Activation, Convolution, Geometry, MaxPool, TernaryLayer
 from tritbm.network import TernaryNetwork
 from tritbm.text import table
 from tritbm_hw.design import Design
 from tritbm_hw.export import export
 from tritbm_hw.folded.design import FoldedDesign
 from tritbm_hw.folding import Folding, LayerFolding
+from tritbm_hw.shared.array import Array
+from tritbm_hw.shared.design import SharedDesign
 from tritbm_hw.wired.design import WiredDesign
 from tritbm_sim.script import compute_scripts
 from tritbm_sim.verification import plan_episodes
@@ -43,12 +45,14 @@ CAUGHT = "caught"
 class Victim:
     name: str
     network: TernaryNetwork
-    folding: Folding | None = None
+    folding: Folding | Array | None = None
 
     @property
     def design(self) -> Design:
         """With no folding, the core is wired."""
         plan = self.network.plan
+        if isinstance(self.folding, Array):
+            return SharedDesign(plan, self.folding)
         return FoldedDesign(plan, self.folding) if self.folding else WiredDesign(plan, 3)
 
 
@@ -84,6 +88,7 @@ def victims(rng: np.random.Generator) -> list[Victim]:
         ),
         *wider_victims(rng.spawn(1)[0]),
         *wired_victims(rng.spawn(1)[0]),
+        shared_victim(rng.spawn(1)[0]),
     ]
 
 
@@ -122,6 +127,20 @@ def wired_victims(rng: np.random.Generator) -> list[Victim]:
     ]
 
 
+def shared_victim(rng: np.random.Generator) -> Victim:
+    def layer(geometry: Geometry, units: int, activation: Activation = "relu") -> TernaryLayer:
+        codes = rng.integers(-4, 5, (geometry.patch_size, units))
+        place = {"geometry": geometry, "padding_levels": rng.integers(256, size=geometry.channels)}
+        return TernaryLayer(codes, np.full(units, 0.1), np.full(units, 0.4), activation, **place)
+
+    layers = (
+        layer(Convolution((4, 2, 2), (3, 2), padding=(1, 1, 1, 0)), 2),
+        layer(MaxPool((4, 2, 2), 2, 2), 2),
+        layer(Convolution.dense(4), 3, "identity"),
+    )
+    return Victim("shared classifier", TernaryNetwork(layers, classes=range(3)), Array(2, 2, 2))
+
+
 def attack(
     victim: Victim, each: int, seconds: int, rng: np.random.Generator, folder: Path
 ) -> Iterator[tuple[Mutant, str]]:
@@ -140,10 +159,11 @@ def attack(
     caught = [switchboard.play(scripts, fault) is not None for fault in range(len(mutants))]
     prover = Prover(design, switchboard.verilog, folder, seconds)
     # A prover that always said "equivalent" would excuse every survivor. With loaded weights it
-    # would have to forge a CRC before it could show any difference.
+    # would have to forge a CRC before it could show any difference, and with a shared core search
+    # hundreds of cycles.
     controls = [n for n, mutant in enumerate(mutants) if caught[n] and mutant.area == "control"]
     verdicts = (prover.decide(n, mutants[n].module) for n in controls)
-    if not design.loads_weights and Verdict.DIFFERENT not in verdicts:
+    if not (design.loads_weights or design.takes_turns) and Verdict.DIFFERENT not in verdicts:
         sys.exit(f"the prover sees none of the faults that verify caught in the {victim.name}")
     for fault, mutant in enumerate(mutants):
         if caught[fault]:

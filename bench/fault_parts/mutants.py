@@ -88,7 +88,7 @@ def draw_mutants(verilog: str, each_area: int, rng: np.random.Generator) -> list
 def every_mutant(verilog: str, rng: np.random.Generator) -> Iterator[Mutant]:
     for found in _SUBMODULE.finditer(verilog):
         module = found["path"].replace("__", ".")
-        area = "datapath" if DATAPATH_MODULES & set(module.split(".")) else "control"
+        area = "datapath" if DATAPATH_MODULES & set(re.split(r"[._]", module)) else "control"
         roms = list(_ROM.finditer(verilog, *found.span()))
         for rom in roms:
             for word in _ROM_WORD.finditer(verilog, *rom.span()):
