@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tritbm.encoding.columns import number_units
 from tritbm.encoding.curves import Curves
+from tritbm.encoding.fitting import FEWEST_PIXELS
 from tritbm.encoding.ranges import BYTE_RANGE, TOP_BYTE, UNIT_RANGE, Scaling, Spread, ValueRange
 from tritbm.encoding.schema import Schema
 from tritbm.errors import InputError, parameter
@@ -90,6 +91,10 @@ class ByteRule(Schema):
         if dtype == np.uint8:
             return self.whole_numbers in ("int8", "uint8")
         return self.whole_numbers == "int8" and dtype == np.int8
+
+    def could_be_bits(self, rows: NDArray[Any]) -> bool:
+        """Whether there are too many 0s and 1s, with nothing else, to be dark bytes by chance."""
+        return rows.size >= FEWEST_PIXELS and rows.max() == 1 and not self.has_words
 
     @cached_property
     def keeps_bytes(self) -> bool:

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.encoding.byte_rule import ByteRule
-from tritbm.encoding.fitting import FEWEST_PIXELS
 from tritbm.encoding.ranges import BYTE_RANGE, Scaling, ValueRange, is_whole
 from tritbm.errors import InputError, parameter
 
@@ -39,10 +38,9 @@ def refuse_bits(known: ByteRule, blocks: Iterable[NDArray[Any]], source: str | N
     """Refuses data of only 0s and 1s that would be read as bytes."""
     suspect = False
     for rows in blocks:
-        if known.has_words or not are_bits(rows):
+        if not are_bits(rows):
             return
-        # A few 0s and 1s could be dark bytes by chance.
-        suspect = suspect or (rows.size >= FEWEST_PIXELS and rows.max() == 1)
+        suspect = suspect or known.could_be_bits(rows)
     if suspect:
         raise bits_or_bytes(source)
 
