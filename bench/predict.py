@@ -85,8 +85,8 @@ def on_arrays(rng):
     skewed = np.where(np.arange(300) % 10, even, np.exp(4 * even))
     kinds = {"float64": even, "float32": np.float32(even), "float64, a tenth skewed": skewed}
     for name, X in kinds.items():
-        network, peer = model_for(X[:1000], rng), MLPClassifier(HIDDEN, max_iter=1)
         with warnings.catch_warnings(action="ignore"):
+            network, peer = model_for(X[:1000], rng), MLPClassifier(HIDDEN, max_iter=1)
             peer = make_pipeline(StandardScaler(), peer).fit(X[:1000], X[:1000, 1] > 0)
             for other, work in [("scaler and MLP", peer), ("MLP alone", peer[-1])]:
                 times = (
