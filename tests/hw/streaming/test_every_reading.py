@@ -15,6 +15,7 @@ from tritbm.encoding.sound import FilterBank
 from tritbm.layers import TernaryLayer
 from tritbm.network import TernaryNetwork
 from tritbm_hw import Accelerator, export_c
+from tritbm_sim import verify
 from tritbm_sim.backends.base import Subject
 from tritbm_sim.streaming import verify_stream
 
@@ -97,3 +98,11 @@ def test_c_answers_each_window_of_sound(tmp_path):
     assert (
         pushed(network, sound, tmp_path) == network.transform_fixed(sound).astype("<i4").tobytes()
     )
+
+
+@pytest.mark.thorough
+def test_a_core_for_sound_passes_verify():
+    network, sound = listener(), noise(2000)
+    found = verify(Accelerator(network, streaming=True, in_bytes=2), sound, stress_cycles=1)
+    assert found.ok, found
+    assert np.array_equal(found.measured.outputs, network.transform_fixed(sound))

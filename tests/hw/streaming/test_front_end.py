@@ -19,9 +19,13 @@ CORES = {
     "apart": (windowed(2, 7, LINES), {"lanes": 1, "in_bytes": 3, "counts_per_unit": 1}),
     "slow": (windowed(9, 1, hidden=30), {"lanes": 1, "in_bytes": 1, "out_bytes": 5}),
     "every row": (windowed(1, 1), {"in_bytes": 8}),
-    "shared": (windowed(9, 2, head="class"), {"shared": True, "stride": 3}),
+    "shared": (OVERLAPPING, {"shared": True, "stride": 3}),
     "wired": (windowed(3, 2, head="class", levels=2, input_levels=4), {"wired": True}),
 }
+
+
+def every_core(*quick):
+    return [pytest.param(c, marks=[pytest.mark.thorough] * (c not in quick)) for c in CORES]
 
 
 def accelerator(core):
@@ -35,9 +39,7 @@ def bench_verdict(export):
     return done.stdout + done.stderr
 
 
-@pytest.mark.parametrize(
-    "core", [pytest.param(c, marks=[pytest.mark.thorough] * (c != "folded")) for c in CORES]
-)
+@pytest.mark.parametrize("core", every_core("folded"))
 def test_every_kind_passes_with_directed_rows_and_stress(core, tmp_path):
     chosen = accelerator(core)
     export, rows = chosen.export(tmp_path), recording(chosen.network, 40)
@@ -47,7 +49,7 @@ def test_every_kind_passes_with_directed_rows_and_stress(core, tmp_path):
     assert min(found.streamed.malformed_rows, found.streamed.resets) > 0
 
 
-@pytest.mark.parametrize("core", CORES)
+@pytest.mark.parametrize("core", every_core("apart", "shared", "wired"))
 def test_every_kind_is_clean_and_passes_its_own_testbench(core, tmp_path, monkeypatch):
     monkeypatch.setattr("tritbm_hw.export.vectors._MOST_CYCLES", 2000)
     chosen = accelerator(core)
@@ -57,13 +59,20 @@ def test_every_kind_is_clean_and_passes_its_own_testbench(core, tmp_path, monkey
     assert bench_verdict(export).startswith("PASS")
 
 
-@pytest.mark.parametrize(("core", "bus"), [("folded", "axi-lite"), ("wired", "wishbone")])
+@pytest.mark.parametrize(
+    ("core", "bus"),
+    [("folded", "axi-lite"), pytest.param("wired", "wishbone", marks=pytest.mark.thorough)],
+)
 def test_the_testbench_sends_rows_over_a_bus(core, bus, tmp_path, monkeypatch):
     monkeypatch.setattr("tritbm_hw.export.vectors._MOST_CYCLES", 2000)
     assert bench_verdict(accelerator(core).export(tmp_path, bus=bus)).startswith("PASS")
 
 
-@pytest.mark.parametrize(("core", "simulator"), [("wired", "amaranth"), ("apart", "icarus")])
+@pytest.mark.filterwarnings("ignore:the data. clipped")
+@pytest.mark.parametrize(
+    ("core", "simulator"),
+    [("wired", "amaranth"), pytest.param("apart", "icarus", marks=pytest.mark.thorough)],
+)
 def test_the_other_simulators_give_predicts_answers(core, simulator):
     chosen = accelerator(core)
     rows = recording(chosen.network, 16)

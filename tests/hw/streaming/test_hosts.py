@@ -84,6 +84,7 @@ def test_a_reset_within_a_recording_is_an_error(board):
             connection.run(ROWS, lambda: connection.link.ask(Command.SAMPLE, bytes(1)))
 
 
+@pytest.mark.thorough
 def test_run_gives_what_predict_does(cli):
     network = windowed(3, 2, head="class", levels=2, input_levels=4)
     network.save("model.tritbm")
