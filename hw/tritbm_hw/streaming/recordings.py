@@ -1,5 +1,6 @@
 """Data as a sensor would give it: recordings of 16-bit readings."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from tritbm import limits
 from tritbm.encoding.applying import channels_last
+from tritbm.encoding.ranges import BYTE_RANGE, TOP_BYTE, UNIT_RANGE
 from tritbm.encoding.sound.waveforms import read_sound, recordings_in
 from tritbm.errors import InputError, parameter
 from tritbm.io.data.options import DataOptions
@@ -27,7 +29,7 @@ def read_recordings(
     network: TernaryNetwork,
     stream: Stream,
     options: DataOptions | None = None,
-    notify: Notify = say_nothing,
+    notify: Notify = warnings.warn,
 ) -> list[Readings]:
     """Each recording in `data`, as the int16 rows (T, columns) that a streaming core takes.
 
@@ -37,7 +39,7 @@ def read_recordings(
         recording by itself.
     network, stream : the model, and how it streams.
     options : whatever the data cannot say for itself.
-    notify : is told of values that are rounded or clipped.
+    notify : is told of values that are rounded or clipped. By default, that is a warning.
     """
     options = options or DataOptions(find_labels=False)
     if options.range or options.size:
@@ -74,6 +76,7 @@ def _tables(rows: Rows, stream: Stream, notify: Notify) -> Iterator[Readings]:
         parts = []
         for block in blocks:
             values = known.filled(channels_last(known, block.values(known)))
+            values = _in_units(values, rows)
             if values.shape[1] not in (columns, stream.window_bytes):
                 raise InputError(
                     f"{rows.name} has {values.shape[1]:,} values a row, but the model takes "
@@ -86,6 +89,22 @@ def _tables(rows: Rows, stream: Stream, notify: Notify) -> Iterator[Readings]:
     for count, how in zip(changed.tolist(), ways, strict=True):
         if count:
             notify(f"{rows.name}: values {how}, as a sensor would give them: {count:,}.")
+
+
+def _in_units(values: NDArray[Any], rows: Rows) -> NDArray[Any]:
+    """To some models, an array's type says whether it holds bytes or fractions."""
+    known, dtype = rows.known, rows.dtype
+    own = None if known.scaling else known.value_range or UNIT_RANGE
+    if known.are_levels(dtype):
+        raise InputError(
+            f"{rows.name} holds the model's quantised inputs, which no sensor gives. "
+            "Give the values that they stand for, as floats."
+        )
+    if dtype == np.uint8 and (own == UNIT_RANGE or known.whole_numbers == "unsettled"):
+        return values if own and values.max(initial=0) <= 1 else values / TOP_BYTE
+    if dtype is not None and dtype.kind == "f" and own == BYTE_RANGE and known.by_type:
+        return values * TOP_BYTE
+    return values
 
 
 def _counted(values: NDArray[Any], stream: Stream, changed: NDArray[Any], name: str) -> Readings:

@@ -73,3 +73,17 @@ def test_what_cannot_stream_is_refused(network, settings, cause):
 def test_fractions_in_the_data_need_counts():
     with pytest.raises(InputError, match="has fractions"):
         read_recordings(recording(NETWORK, 9) / 2, NETWORK, Stream.of(NETWORK))
+
+
+@pytest.mark.parametrize(
+    ("known", "counts", "data"),
+    [
+        (InputFormat(), 255, np.uint8([[0, 51, 255]])),
+        (InputFormat(value_range=BYTE_RANGE, by_type=True), None, np.array([[0, 0.2, 1]])),
+    ],
+)
+def test_bytes_and_fractions_mean_what_they_do_to_predict(known, counts, data):
+    network = replace(random_network(3, 2), input_format=known)
+    stream = Stream.of(network, counts)
+    (rows,) = read_recordings(data, network, stream)
+    assert stream.windows(rows).tolist() == network.to_bytes(data).tolist() == [[0, 51, 255]]
