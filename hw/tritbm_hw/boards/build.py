@@ -35,6 +35,7 @@ from tritbm_hw.core import ExportedCore
 from tritbm_hw.design import Design
 from tritbm_hw.export import check_destination, export_files, write_export
 from tritbm_hw.search import Request
+from tritbm_hw.streaming.design import StreamingDesign
 from tritbm_hw.timing import spell_time, typical_period, worst_case
 
 REPORT_FILE = "report.json"
@@ -115,11 +116,17 @@ class Build:
         if self.design.fixed_pace:
             condition = "on any input"
             remark = f"Each takes {spell_time(report['worst_case_latency_us'])}"
+        limit = f"The serial port carries at most {serial:,}."
+        if isinstance(self.design, StreamingDesign):
+            limit = (
+                f"It takes {int(1e6 * self.clock_mhz / self.design.cycles_per_row):,} rows a "
+                f"second, and the serial port carries under {serial:,}."
+            )
         rows = [
             ("Chip", self.board.chip.name),
             ("Clock", f"{self.clock_mhz:.2f} MHz (Fmax {self.routing.fmax_mhz:.2f} MHz)"),
             ("Core's rate", f"{self.rate:,.0f} samples a second {condition}"),
-            ("", f"{remark}. The serial port carries at most {serial:,}."),
+            ("", f"{remark}. {limit}"),
             *([("Core's own LUTs", f"{self.core_luts:,}")] if self.core_luts else []),
             *(
                 (name[0].upper() + name[1:], f"{used[name]:,} of {there:,}")
