@@ -1,6 +1,7 @@
 """A board: its chip, its crystal and its pins."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tritbm.errors import InputError, parameter
@@ -9,6 +10,10 @@ from tritbm_hw.chips.pll import Clock, Crystal, Pll
 
 # With no board the chip may be anyone's. This is twice the most that `build` gives any core.
 FASTEST_WITH_NO_BOARD_MHZ = 400
+
+MICROPHONE_PINS = ("microphone_sck", "microphone_ws", "microphone_sd")
+FLASH_PINS = ("flash_cs", "flash_clk", "flash_mosi", "flash_miso", "flash_wp", "flash_hold")
+INPUT_PINS = ("microphone_sd", "flash_miso")
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,7 @@ class Board:
     hold_high, hold_low : pins that other chips on the board need to see at one level.
     programmer : the command that loads a bitstream, whose path is added to it.
     extra_constraints : lines for nextpnr, which follow those for the pins.
+    optional, connected : the microphone's and the flash's pins, and those that the top level uses.
     """
 
     file: Path
@@ -36,6 +42,8 @@ class Board:
     hold_low: tuple[Pin, ...] = field(repr=False)
     programmer: tuple[str, ...]
     extra_constraints: str = field(repr=False)
+    optional: tuple[tuple[str, Pin], ...] = field(default=(), repr=False)
+    connected: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def name(self) -> str:
@@ -67,13 +75,22 @@ class Board:
     @property
     def inputs(self) -> dict[str, Pin]:
         """By the top level's port."""
-        return {"crystal": self.crystal, "rx": self.rx}
+        return {"crystal": self.crystal, "rx": self.rx} | self._connected(inputs=True)
 
     @property
     def outputs(self) -> dict[str, Pin]:
         """By the top level's port."""
         led = {"led": self.led} if self.led else {}
-        return {"tx": self.tx} | led | {port: pin for port, (pin, _) in self.held.items()}
+        held = {port: pin for port, (pin, _) in self.held.items()}
+        return {"tx": self.tx} | led | held | self._connected(inputs=False)
+
+    def connecting(self, ports: Collection[str]) -> "Board":
+        """For a top level that uses those of the optional `ports` that the board has."""
+        return replace(self, connected=tuple(port for port, _ in self.optional if port in ports))
+
+    def _connected(self, inputs: bool) -> dict[str, Pin]:
+        pins = dict(self.optional)
+        return {port: pins[port] for port in self.connected if (port in INPUT_PINS) == inputs}
 
     def pll(self, clock_mhz: float) -> Pll:
         """The PLL's fastest setting that does not exceed `clock_mhz`, or else its slowest."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from tritbm.errors import InputError
-from tritbm_hw.boards.board import Board
+from tritbm_hw.boards.board import FLASH_PINS, MICROPHONE_PINS, Board
 from tritbm_hw.boards.protocol import BAUD
 from tritbm_hw.chips import CHIPS
 from tritbm_hw.chips.family import Part, Pin
@@ -24,7 +24,8 @@ _KEYS = (
     "constraints",
     "pins",
 )
-_PIN_KEYS = ("crystal", "rx", "tx", "led", "hold_high", "hold_low")
+_OPTIONAL_PINS = MICROPHONE_PINS + FLASH_PINS
+_PIN_KEYS = ("crystal", "rx", "tx", "led", "hold_high", "hold_low", *_OPTIONAL_PINS)
 _VOLTS = ("1.2", "1.5", "1.8", "2.5", "3.3")
 _BAUDS = (9_600, BAUD)
 _SITE = re.compile(r"[A-Za-z]{0,2}[0-9]{1,3}")
@@ -97,9 +98,10 @@ def read_board(path: Path) -> Board:
         hold_low=tuple(_pin_list(pins, "hold_low")),
         programmer=_programmer(top),
         extra_constraints=_extra_constraints(top),
+        optional=tuple((a, _required_pin(pins, a)) for a in _OPTIONAL_PINS if a in pins.values),
     )
     taken: dict[str, str] = {}
-    for port, pin in (board.inputs | board.outputs).items():
+    for port, pin in (board.inputs | board.outputs | dict(board.optional)).items():
         if taken.setdefault(pin.site, port) != port:
             first = key_of(taken[pin.site])
             top.refuse(key_of(port), f"and `{first}` are both {pin.site}. Give each its own pin")

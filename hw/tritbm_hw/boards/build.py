@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
+
+from amaranth.lib import wiring
 
 from tritbm.errors import ToolFailedError, call, parameter
 from tritbm.io.overwrite import guard_outputs
@@ -105,8 +107,21 @@ class Build:
             "folding": self.design.to_json(),
         }
 
-    def __repr__(self) -> str:
+    def rows(self, middle: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        """Those of its table: the chip and the clock, then `middle`, and then the resources."""
         used, capacity = self.routing.resources.by_name(), self.board.chip.capacity.by_name()
+        return [
+            ("Chip", self.board.chip.name),
+            ("Clock", f"{self.clock_mhz:.2f} MHz (Fmax {self.routing.fmax_mhz:.2f} MHz)"),
+            *middle,
+            *(
+                (name[0].upper() + name[1:], f"{used[name]:,} of {there:,}")
+                for name, there in capacity.items()
+                if there
+            ),
+        ]
+
+    def __repr__(self) -> str:
         serial = samples_a_second(self.design.inputs, self.design.outputs, self.board.baud)
         report = self.report()
         condition = f"with {self.density:.0%} of inputs non-zero"
@@ -123,24 +138,52 @@ class Build:
                 f"second, and the serial port carries under {serial:,}."
             )
         rows = [
-            ("Chip", self.board.chip.name),
-            ("Clock", f"{self.clock_mhz:.2f} MHz (Fmax {self.routing.fmax_mhz:.2f} MHz)"),
             ("Core's rate", f"{self.rate:,.0f} samples a second {condition}"),
             ("", f"{remark}. {limit}"),
             *([("Core's own LUTs", f"{self.core_luts:,}")] if self.core_luts else []),
-            *(
-                (name[0].upper() + name[1:], f"{used[name]:,} of {there:,}")
-                for name, there in capacity.items()
-                if there
-            ),
         ]
         lines = [
             f"Wrote {self.bitstream}, with {REPORT_FILE} and the Verilog beside it.",
-            table(rows),
+            table(self.rows(rows)),
             f"Program the board, then get answers with {call('connect')}:",
             f"  {self.program_command}",
         ]
         return "\n".join(lines)
+
+
+class Surround(Protocol):
+    """What lies between a core and the board's pins."""
+
+    def top(self, clock: Clock) -> wiring.Component:
+        """The top level, with a member for each of the board's pins."""
+
+    def image(self, bitstream: bytes) -> bytes:
+        """What the board is programmed with."""
+
+    def finished(self, built: Build) -> Build:
+        """With whatever it adds to the report."""
+
+
+@dataclass(frozen=True)
+class SerialLink:
+    """The usual `Surround`, through which a host sends samples."""
+
+    network: TernaryNetwork
+    design: Design
+    board: Board
+
+    def top(self, clock: Clock) -> wiring.Component:
+        core, identity = (
+            ExportedCore(self.design, CORE_MODULE),
+            BoardIdentity.of(self.network, self.design),
+        )
+        return BoardTop(self.board, clock, LinkedCore(core, self.design, identity))
+
+    def image(self, bitstream: bytes) -> bytes:
+        return bitstream
+
+    def finished(self, built: Build) -> Build:
+        return built
 
 
 def build(
@@ -151,6 +194,7 @@ def build(
     seed: int = 1,
     progress: bool = False,
     keep: bool = False,
+    surround: Surround | None = None,
 ) -> Build:
     """Builds `design` for the request's board, and touches `folder` only once timing is met.
 
@@ -160,6 +204,7 @@ def build(
     """
     board, clock_mhz = request.board, request.clock_mhz
     assert board is not None
+    surround = surround or SerialLink(network, design, board)
     aim = board.clock(clock_mhz) if clock_mhz else board.pll(request.cycles_per_second / 1e6)
     check_fit(design, board)
     _check_folder(folder, design, board)
@@ -171,14 +216,16 @@ def build(
     with _scratch_folder(folder if keep else None) as scratch:
         flow.check_pins(board, scratch, progress)
         files = export_files(network, design, CORE_MODULE)
-        synthesise_board(network, design, board, aim, files[CORE_FILE], scratch, progress)
+        synthesise_board(network, design, board, aim, files[CORE_FILE], scratch, progress, surround)
         core_luts = _place(design, board, scratch, seed, progress)
         routing = flow.route(board, aim.clock_mhz, scratch, seed, progress)
         clock = settle_clock(board, routing, None if clock_mhz is None else aim)
         configuration = (scratch / flow.CONFIGURATION).read_text()
         if isinstance(clock, Pll) and clock != aim:
             configuration = clock.retune(configuration)
-        files[board.bitstream_file] = flow.pack(board, configuration, scratch, progress)
+        files[board.bitstream_file] = surround.image(
+            flow.pack(board, configuration, scratch, progress)
+        )
         for log in (flow.SYNTHESIS_LOG, flow.ROUTING_LOG):
             files[log] = (scratch / log).read_bytes()
 
@@ -193,7 +240,8 @@ def build(
         folder,
         core_luts,
     )
-    files[TOP_FILE] = _top(network, design, board, clock)
+    done = surround.finished(done)
+    files[TOP_FILE] = top_verilog(surround.top(clock))
     files[board.constraints_file] = board.constraints()
     files[REPORT_FILE] = f"{json.dumps(done.report(), indent=2)}\n".encode()
     _check_folder(folder, design, board)  # Again, as routing may have taken many minutes.
@@ -231,12 +279,14 @@ def synthesise_board(
     core: bytes,
     folder: Path,
     progress: bool = False,
+    surround: Surround | None = None,
 ) -> None:
     """Leaves the netlist of the Verilog `core` and its link in `folder`.
 
     A core that has chosen its own LUTs stays whole, and they are checked against its Verilog.
     """
-    sources = {CORE_FILE: core, TOP_FILE: _top(network, design, board, clock)}
+    top = (surround or SerialLink(network, design, board)).top(clock)
+    sources = {CORE_FILE: core, TOP_FILE: top_verilog(top)}
     own = design.own_mapping(board.family)
     whole = [f"setattr -mod -set keep_hierarchy 1 {CORE_MODULE}", *own] if own else []
     flow.synthesise(board, sources, TOP_MODULE, folder, progress, whole)
@@ -275,13 +325,6 @@ def settle_clock(board: Board, routing: flow.Routing, demanded: Clock | None) ->
             f"{way_out}, or try another {parameter('seed')}."
         )
     return clock
-
-
-def _top(network: TernaryNetwork, design: Design, board: Board, clock: Clock) -> bytes:
-    linked = LinkedCore(
-        ExportedCore(design, CORE_MODULE), design, BoardIdentity.of(network, design)
-    )
-    return top_verilog(BoardTop(board, clock, linked))
 
 
 def _check_folder(folder: Path, design: Design, board: Board) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tritbm_cli.arguments import positive_int
 from tritbm_cli.folding import accelerator_from, add_folding_options
+from tritbm_cli.gadget import add_gadget_options, gadget_from
 from tritbm_cli.models import add_model_argument, load_ternary
 from tritbm_cli.outcome import Outcome, note
 
@@ -24,12 +25,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="leave the tools' files, with routed.sdf, in DIR/work, even if the build fails",
     )
+    add_gadget_options(parser)
     add_folding_options(parser, board_required=True)
 
 
 def run(args: Namespace) -> Outcome:
     network = load_ternary(args)
-    accelerator = accelerator_from(args, network)
+    accelerator = gadget_from(args, network) or accelerator_from(args, network)
     note(f"Building {network.shape} for {args.board}, with {accelerator.design.describe()}.")
     built = accelerator.build(args.output, args.seed, progress=True, keep=args.keep)
     extra = {"output": args.output, "program_command": built.program_command}

@@ -18,6 +18,7 @@ from tritbm.network import TernaryNetwork
 from tritbm.progress import progress_bar
 from tritbm_cli import results
 from tritbm_cli.folding import accelerator_from, add_folding_options, folding_flags_given
+from tritbm_cli.gadget import add_gadget_options, gadget_from, played_outcome
 from tritbm_cli.loading import add_data_options, stream_data
 from tritbm_cli.models import add_model_argument, load_ternary
 from tritbm_cli.outcome import Outcome, note
@@ -47,12 +48,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     results.add_output_option(parser, "the results")
     results.add_rows_option(parser)
     add_data_options(parser, labels=True)
+    add_gadget_options(parser)
     add_folding_options(parser)
 
 
 def run(args: Namespace) -> Outcome:
     results.check_output(args)
     network = load_ternary(args)
+    if gadget := gadget_from(args, network):
+        if args.port != SIMULATED_PORT:
+            raise InputError(
+                f"a real gadget hears its own microphone. Read {args.port} with any terminal, at "
+                f"{gadget.settings.baud} baud, or use --port {SIMULATED_PORT}."
+            )
+        return played_outcome(args, gadget)
     if args.labels and network.task not in ("classifier", "regressor"):
         raise InputError(f"{args.model} predicts nothing, so --labels cannot be used with it.")
     parts = stream_data(args, args.data, network)

@@ -17,6 +17,16 @@ DATA_BITS = 8
 BITS_PER_BYTE = DATA_BITS + 2
 
 
+def divided(m: Module, domain: str, share: Fraction) -> Value:
+    """A strobe in this `share` of the domain's cycles, as evenly as they allow."""
+    # A short counter keeps up with a fast crystal, and errs by under 0.1%.
+    step, period = share.limit_denominator(round(1000 / share)).as_integer_ratio()
+    phase = Signal(range(period))
+    wraps = phase >= period - step
+    m.d[domain] += phase.eq(phase + Mux(wraps, step - period, step))
+    return wraps
+
+
 class BaudTicks(wiring.Component):
     """Divides the `crystal` domain's clock down to `TICKS_PER_BIT` ticks a bit, in `sync`.
 
@@ -35,20 +45,13 @@ class BaudTicks(wiring.Component):
         exact = Fraction(baud * TICKS_PER_BIT, round(crystal_mhz * 1e6))
         if not 0 < exact <= 1:
             raise ValueError(f"a {crystal_mhz:g} MHz crystal cannot make {baud} baud.")
-        # A short counter keeps up with a fast crystal, and errs by under 0.1%.
-        self._ticks_per_cycle = exact.limit_denominator(round(1000 / exact))
+        self._ticks_per_cycle = exact
         super().__init__({"tick": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.crossing = crossing = PulseSynchronizer("crystal", "sync")
-        step, period = self._ticks_per_cycle.as_integer_ratio()
-        phase = Signal(range(period))
-        with m.If(phase >= period - step):
-            m.d.crystal += phase.eq(phase - (period - step))
-            m.d.comb += crossing.i.eq(1)
-        with m.Else():
-            m.d.crystal += phase.eq(phase + step)
+        m.d.comb += crossing.i.eq(divided(m, "crystal", self._ticks_per_cycle))
         m.d.sync += self.tick.eq(crossing.o)
         return m
 

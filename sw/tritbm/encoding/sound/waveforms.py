@@ -54,7 +54,7 @@ def _with_rate(data: Any) -> tuple[NDArray[Any], int] | None:
     return None
 
 
-def _as_fractions(array: NDArray[Any], name: str) -> NDArray[np.float32]:
+def _as_fractions(array: NDArray[Any], name: str) -> NDArray[Any]:
     is_whole = array.dtype.kind == "i" and np.array_equal(array, array.astype(np.int16))
     has_shape = array.ndim == 1 or (array.ndim == 2 and 0 < array.shape[1] <= _MOST_CHANNELS)
     if not (has_shape and (is_whole or array.dtype.kind == "f")):
