@@ -37,7 +37,7 @@ from tritbm_hw.core import ExportedCore
 from tritbm_hw.design import Design
 from tritbm_hw.export import check_destination, export_files, write_export
 from tritbm_hw.search import Request
-from tritbm_hw.streaming.design import StreamingDesign
+from tritbm_hw.streaming.design import WINDOWS_INSTANCE, StreamingDesign, windows_module
 from tritbm_hw.timing import spell_time, typical_period, worst_case
 
 REPORT_FILE = "report.json"
@@ -288,11 +288,19 @@ def synthesise_board(
     top = (surround or SerialLink(network, design, board)).top(clock)
     sources = {CORE_FILE: core, TOP_FILE: top_verilog(top)}
     own = design.own_mapping(board.family)
-    whole = [f"setattr -mod -set keep_hierarchy 1 {CORE_MODULE}", *own] if own else []
+    module, instance = _own_core(design)
+    whole = [f"setattr -mod -set keep_hierarchy 1 {module}", *own] if own else []
     flow.synthesise(board, sources, TOP_MODULE, folder, progress, whole)
     if own:
         with Step("Checking the cells", progress):
-            flow.check_own_mapping(board, CORE_INSTANCE, folder)
+            flow.check_own_mapping(board, instance, folder)
+
+
+def _own_core(design: Design) -> tuple[str, str]:
+    """The module and the instance of the core itself, without any front end."""
+    if isinstance(design, StreamingDesign):
+        return windows_module(CORE_MODULE), f"{CORE_INSTANCE}.{WINDOWS_INSTANCE}"
+    return CORE_MODULE, CORE_INSTANCE
 
 
 def _place(design: Design, board: Board, folder: Path, seed: int, progress: bool) -> int | None:
@@ -304,7 +312,7 @@ def _place(design: Design, board: Board, folder: Path, seed: int, progress: bool
     with Step("Placing the core", progress):
         packed = flow.packed_cells(board, folder)
         flow.fix_sites(folder, family.sites(board.part, packed, seed))
-    return flow.count_luts_in(CORE_INSTANCE, board, packed)
+    return flow.count_luts_in(_own_core(design)[1], board, packed)
 
 
 def settle_clock(board: Board, routing: flow.Routing, demanded: Clock | None) -> Clock:

@@ -15,7 +15,7 @@ from tritbm_hw.buses.register_map import ADDRESS_BITS, Register, StatusBit
 from tritbm_hw.core import ExportedCore, core_ports
 from tritbm_hw.design import Design
 from tritbm_hw.export.vivado import add_attributes
-from tritbm_hw.streaming.design import CORE_INSTANCE, StreamingDesign
+from tritbm_hw.streaming.design import WINDOWS_INSTANCE, StreamingDesign
 from tritbm_hw.verilog import modules_verilog
 
 _DMA_BYTES = [1 << power for power in range(8)]
@@ -59,7 +59,7 @@ class Wrapper:
     def core_path(self, design: Design) -> str:
         """The instance with the probes, in a testbench whose top module's instance is `dut`."""
         path = "dut.inner.core" if self.bus else "dut.inner" if self else "dut"
-        return f"{path}.{CORE_INSTANCE}" if isinstance(design, StreamingDesign) else path
+        return f"{path}.{WINDOWS_INSTANCE}" if isinstance(design, StreamingDesign) else path
 
     def stream_problem(self, design: Design) -> str | None:
         """Why Vivado's DMA could not take the streams that are marked for it, if it could not."""

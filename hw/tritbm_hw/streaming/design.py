@@ -24,7 +24,7 @@ from tritbm_hw.streaming.stream import Stream
 from tritbm_hw.timing import worst_case
 
 # The name of the core's own instance, behind the front end.
-CORE_INSTANCE = "core"
+WINDOWS_INSTANCE = "core"
 
 
 def windows_module(name: str) -> str:
@@ -115,7 +115,7 @@ class StreamingDesign(Design):
         return StreamingCircuit(self)
 
     def probes(self) -> Sequence[Probes]:
-        """They lie in `CORE_INSTANCE`."""
+        """They lie in `WINDOWS_INSTANCE`."""
         return self.core.probes()
 
     def checkpoints(
@@ -172,7 +172,7 @@ class StreamingCircuit:
 
     def wire_up(self, ports: wiring.Component) -> Module:
         m = Module()
-        m.submodules.front_end, m.submodules[CORE_INSTANCE] = self.front_end, self.core
+        m.submodules.front_end, m.submodules[WINDOWS_INSTANCE] = self.front_end, self.core
         connect(m, flipped(ports.s_axis), self.front_end.s_axis)
         connect(m, self.front_end.windows, self.core.s_axis)
         connect(m, self.core.m_axis, flipped(ports.m_axis))

@@ -12,7 +12,7 @@ from amaranth import ClockDomain, Module
 from amaranth.sim import Simulator, SimulatorContext
 
 from tritbm_hw.core import Core
-from tritbm_hw.streaming.design import CORE_INSTANCE, StreamingCircuit, StreamingDesign
+from tritbm_hw.streaming.design import WINDOWS_INSTANCE, StreamingCircuit, StreamingDesign
 from tritbm_hw.timing import worst_case
 from tritbm_sim.backends.base import MARKER, Subject
 from tritbm_sim.backends.tools import run_tool, stream_tool
@@ -37,7 +37,7 @@ def play(
         return
     macros: dict[str, Any] = {action.name: action.value for action in Action} | {
         "TOP": subject.top,
-        "CORE": CORE_INSTANCE,
+        "CORE": WINDOWS_INSTANCE,
         "IN_BYTES": design.in_bytes,
         "OUT_BYTES": design.out_bytes,
         "PATIENCE": patience,

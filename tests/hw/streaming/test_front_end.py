@@ -104,3 +104,9 @@ def test_a_fault_in_the_front_end_is_found(fault, said, tmp_path):
     export.files[0].write_text(fault(export.files[0].read_text()))
     subject, directed = Subject(export.design, export), "directed" in said
     assert said in verify_stream(subject, [], "icarus", directed, 1, 0).failure
+
+
+@pytest.mark.thorough
+def test_a_wired_core_builds_with_its_own_cells_checked(tmp_path):
+    built = Accelerator(CORES["wired"][0], "icebreaker", wired=True, streaming=True).build(tmp_path)
+    assert 0 < built.core_luts < built.routing.resources.luts
