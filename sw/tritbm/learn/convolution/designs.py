@@ -56,8 +56,9 @@ class Design:
             return [(16, 5, 2), *later, (32, 3, 1), (_MOST_CHANNELS, 3, 2)]
         halvings = max(2, math.ceil(math.log2(width / _LAST_STEPS)))
         later = [(32, 5, 2)] * (halvings - 2)
-        first = (32, 3, 1) if self.medium == "sound" else (16, 5, 1)
-        return [first, *later, (48, 5, 2), (48, 5, 1), (64, 5, 2), (_MOST_CHANNELS, 3, 1)]
+        if self.medium == "sound":
+            return [(32, 3, 1), *later, (48, 5, 2), (48, 5, 1), (64, 5, 2), (_MOST_CHANNELS, 3, 1)]
+        return [(16, 5, 2), *later, (48, 5, 2), (_MOST_CHANNELS, 5, 2)]
 
     @property
     def products(self) -> int:
@@ -89,14 +90,14 @@ class Design:
         if self.medium == "picture":
             return Distortion(height, width, shift or max(1, min(height, width) // 24), warp)
         rows = typical.reshape(-1, channels)
-        moved = SignalChanges(width, tuple(rows.mean(axis=0).tolist()), shift=0.06)
+        moved = SignalChanges(width, tuple(rows.mean(axis=0).tolist()), shift=0.08)
         if keeps_levels:
             return moved
         if self.medium == "sound":
             # A spectrum's bytes are 8 to a doubling, so 16 of them are 12 dB.
             return replace(moved, shift=0.2, stretch=0.15, loudness=16, tilt=12, pitch=1.2)
-        offsets = tuple((rows.std(axis=0)).tolist())
-        return replace(moved, stretch=0.15, gain=0.5, offsets=offsets)
+        offsets = tuple((1.5 * rows.std(axis=0)).tolist())
+        return replace(moved, stretch=0.2, gain=0.6, offsets=offsets)
 
 
 def started(layer: FloatLayer, values: Floats, mean: float, spread: float) -> FloatLayer:

@@ -28,7 +28,7 @@ _MOST_WORK = 1e12
 _ENOUGH_TO_JUDGE = 2000
 _HARD_TO_OVERFIT, _CLEARLY_WORSE = 12_000, 1.2
 # A network that slides must leave no more than this share of a simpler one's loss.
-_CLEARLY = 0.9
+_CLEARLY = 0.95
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,11 @@ def _contest(
         has_few_labels = len(data.without_labels or ()) > len(data.training)
         name = "pre-trained" if has_few_labels and "pre-trained" in options else next(iter(options))
         run.tell(f"Trying a dense network briefly, beside: {', '.join(a.name for a in rivals)}.")
-        lengths, starts = _round_lengths(data, options[name]), Starts(data, run)
-        brief = lengths[: 1 + (len(data.training) < FOLDS * _ENOUGH_TO_JUDGE)]
+        brief, starts = _round_lengths(data, options[name])[:2], Starts(data, run)
+        if len(data.training) >= FOLDS * _ENOUGH_TO_JUDGE:
+            # Whole rounds would give it many times the passes that its rivals get.
+            batches = data.training.batch_count(options[name].batch_size or 1)
+            brief = [min(brief[0], -(-_FIRST_UPDATES // batches))]
         least = _loss(_race(judges, {name: options[name]}, brief, quiet, starts)[2], judges, rivals)
     for rival in rivals:
         trained = [rival.train(split, quiet, briefly=True)[0] for split in judges]

@@ -31,7 +31,7 @@ _FIRST_TRITS, _LAST_TRITS = 2, 3
 _CODES = 64
 _TYPICAL_SAMPLES = 256
 # The changes to sound and pictures go on teaching for longer than those to other signals.
-_UPDATES = {"signal": 2500, "sound": 9000, "picture": 9000}
+_UPDATES = {"signal": 1500, "sound": 9000, "picture": 9000}
 _MOST_EPOCHS = 200
 # Products times samples seen: two or three minutes on one core.
 _MOST_WORK = 1.2e12
