@@ -21,7 +21,7 @@ from tritbm.io.atomic import write_bytes
 from tritbm.layers import BYTE, FloatLayer, LabelUnits, Layer, OutputScale
 from tritbm.layers.geometry import spell_shape
 from tritbm.layers.graph import check_graph, is_dense_chain, require_dense, run_graph
-from tritbm.network.imported_decoder import may_reconstruct, split_at_codes
+from tritbm.network.imported_decoder import split_at_codes
 from tritbm.network.threshold import FALSE_ALARM, samples_needed, threshold_for
 from tritbm.samples import Bytes, Floats, Integers, OutOfRange, as_bytes, row_chunks
 
@@ -226,8 +226,10 @@ class Network:
         rbms = [
             a for a in self.layers if isinstance(a, FloatLayer) and a.visible_biases is not None
         ]
-        if not rbms and may_reconstruct(self):
-            return replace(self, **split_at_codes(self))
+        if not rbms and self._may_reconstruct:
+            return replace(
+                self, **split_at_codes(self.layers, self.input_format, self.output_scale)
+            )
         if len(rbms) < len(self.layers) or self.task != "features":
             raise InputError(
                 "this model has no decoder, so it cannot reconstruct its input. Make an "
@@ -235,6 +237,13 @@ class Network:
             )
         decoder = tuple(rbm.reversed() for rbm in reversed(rbms))
         return replace(self, decoder=decoder, classes=None, label_units=None)
+
+    @property
+    def _may_reconstruct(self) -> bool:
+        """Whether it gives a number for each input, and nothing names them as something else."""
+        is_unnamed = self.classes is None and (self.targets or ("output 1",))[0] == "output 1"
+        is_alike = self.outputs == self.inputs and not self.input_format.channels_first
+        return is_unnamed and is_alike and len(self.layers) > 1
 
     def with_threshold(
         self, normal: Any = None, false_alarm: float = FALSE_ALARM, *, threshold: int | None = None

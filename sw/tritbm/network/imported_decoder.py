@@ -1,34 +1,27 @@
 """Finds the decoder in an imported autoencoder, whose file holds it as one plain network."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from tritbm.encoding import InputFormat
 from tritbm.errors import InputError
-from tritbm.layers import BYTE, FloatLayer, Layer, TernaryLayer
+from tritbm.layers import BYTE, FloatLayer, Layer, OutputScale, TernaryLayer
 from tritbm.layers.geometry import Convolution, SumPool
 from tritbm.samples import Floats
 
-if TYPE_CHECKING:
-    from tritbm.network.base import Network
 
-
-def may_reconstruct(network: "Network") -> bool:
-    """Whether it gives a number for each input, and nothing names them as something else."""
-    is_unnamed = network.classes is None and (network.targets or ("output 1",))[0] == "output 1"
-    is_alike = network.outputs == network.inputs and not network.input_format.channels_first
-    return is_unnamed and is_alike and len(network.layers) > 1
-
-
-def split_at_codes(network: "Network") -> dict[str, Any]:
-    """Its fields as an autoencoder, whose decoder ends in what its first layer takes."""
-    inputs, scale = network.inputs, network.output_scale
+def split_at_codes(
+    layers: tuple[Layer, ...], known: InputFormat, scale: OutputScale | None
+) -> dict[str, Any]:
+    """A network's fields as an autoencoder, whose decoder ends in what its first layer takes."""
+    inputs = layers[0].inputs
     gains, shifts = (scale.scales, scale.offsets) if scale else (np.ones(inputs), np.zeros(inputs))
-    if not network.input_format.raw:
-        lowest, per_unit = network.input_format.affine(inputs)
+    if not known.raw:
+        lowest, per_unit = known.affine(inputs)
         gains, shifts = gains * per_unit / BYTE.top, (shifts - lowest) * per_unit / BYTE.top
-    *lower, last = network.layers
+    *lower, last = layers
     split = 1 + int(np.argmin([layer.output_size for layer in lower]))
     chain = (*lower, *_followed_by(last, gains, shifts))
     return {
