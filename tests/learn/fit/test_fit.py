@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score, recall_score, roc_auc_score
 import tritbm
 from tritbm import InputError
 from tritbm.layers import BYTE
+from tritbm.learn.examples import Part
 from tritbm.learn.fit import search
 from tritbm.learn.steps import soft_steps, step_outputs
 from tritbm_hw import Accelerator
@@ -72,15 +73,20 @@ def test_a_candidate_stops_at_its_first_worse_round_and_the_best_round_is_kept(m
     assert [trained.count(name) for name in losses] == [2, 3, 2]
 
 
-@pytest.mark.parametrize(("samples", "rounds"), [(500, 1), (50_000, 2)])
-def test_on_large_folds_training_goes_on_until_every_fold_is_clearly_worse(
-    monkeypatch, samples, rounds
+@pytest.mark.parametrize(
+    ("samples", "groups", "rounds"), [(500, None, 1), (50_000, [], 1), (50_000, None, 2)]
+)
+def test_on_a_long_log_training_goes_on_until_every_fold_is_clearly_worse(
+    monkeypatch, samples, groups, rounds
 ):
     def scripted(name, split, *_):
         return SimpleNamespace(train=int, validation_loss=iter(split.losses).__next__, network=int)
 
     monkeypatch.setattr(search, "Trial", scripted)
-    folds = [SimpleNamespace(training=range(samples), losses=a) for a in ([1, 2, 2], [1, 1.1, 2])]
+    folds = [
+        SimpleNamespace(training=Part(range(samples), groups=groups), losses=a)
+        for a in ([1, 2, 2], [1, 1.1, 2])
+    ]
     assert search._race(folds, {"plain": None}, [1, 3, 9], None, None)[1] == rounds
 
 

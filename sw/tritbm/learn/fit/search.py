@@ -26,7 +26,7 @@ _FIRST_UPDATES, _FIRST_EPOCHS = 300, 5
 # Weights times samples seen, in one round: about a minute on one core.
 _MOST_WORK = 1e12
 _ENOUGH_TO_JUDGE = 2000
-_HARD_TO_OVERFIT, _CLEARLY_WORSE = 12_000, 1.2
+_HARD_TO_OVERFIT, _CLEARLY_WORSE = 12_000, 1.5
 # A network that slides must leave no more than this share of a simpler one's loss.
 _CLEARLY = 0.95
 
@@ -151,10 +151,11 @@ def _race(
     """The candidate and the number of rounds with the least loss, and each split's network.
 
     A candidate stops when a round does not improve it. After two rounds only the leader goes on.
-    Large folds are of a few groups, whose losses swing more than so many samples can be overfitted.
-    There a round counts as better unless it is clearly worse on every fold.
+    A long log with no named groups may be followed by data like any part of it, which longer
+    training suits. There a round counts as better unless it is clearly worse on every fold.
     """
-    is_patient = len(splits) > 1 and len(splits[0].training) >= _HARD_TO_OVERFIT
+    part = splits[0].training if len(splits) > 1 else None
+    is_patient = part and part.groups is None and len(part) >= _HARD_TO_OVERFIT
     first_losses: dict[str, list[float]] = {}
     running = {
         name: [Trial(name, split, settings, run, starts) for split in splits]
