@@ -64,8 +64,10 @@ class Design:
     def products(self) -> int:
         return sum(a.geometry.positions * a.geometry.reads * a.units for a in self.blocks())
 
-    def layers(self, typical: Bytes, rng: np.random.Generator) -> list[FloatLayer]:
-        """With random weights, scaled so that the units use their range on `typical` samples."""
+    def layers(
+        self, typical: Bytes, rng: np.random.Generator, first: Floats | None
+    ) -> list[FloatLayer]:
+        """Weights are random but for the `first`, and use the units' range on `typical` samples."""
         layers: list[FloatLayer] = []
         values = BYTE.values(typical)
         # A sample goes on as it usually is at its ends.
@@ -73,6 +75,7 @@ class Design:
         for geometry, units in self.blocks():
             is_pool, size = isinstance(geometry, SumPool), (geometry.patch_size, units)
             weights = np.ones(size) if is_pool else rng.uniform(-1, 1, size)
+            weights = weights if layers or first is None else first
             layer = FloatLayer(weights, np.zeros(units), "identity", geometry=geometry)
             layer = replace(layer, padding_values=None if layers else fill)
             layers.append(started(layer, values, *(_AVERAGE_START if is_pool else _UNIT_START)))

@@ -27,7 +27,7 @@ _FIRST_UPDATES, _FIRST_EPOCHS = 300, 5
 _MOST_WORK = 1e12
 _ENOUGH_TO_JUDGE = 2000
 _HARD_TO_OVERFIT, _CLEARLY_WORSE = 12_000, 1.5
-# A network that slides must leave no more than this share of a simpler one's loss.
+# A network that slides must leave no more than this share of a dense one's loss.
 _CLEARLY = 0.95
 
 
@@ -76,7 +76,7 @@ def _contest(
     run: Run,
     on_folds: Run,
 ) -> Winner | None:
-    """A sliding network, if brief training shows it to be clearly better than each simpler one."""
+    """The best sliding network, if brief training shows it to be clearly better than a dense one."""
     is_enough = len(data.validation or ()) >= _ENOUGH_TO_JUDGE
     judges = folds or ([data] if is_enough else _folds(data)[:1])
     if options and not judges:
@@ -92,10 +92,11 @@ def _contest(
             # Whole rounds would give it many times the passes that its rivals get.
             batches = data.training.batch_count(options[name].batch_size or 1)
             brief = [min(brief[0], -(-_FIRST_UPDATES // batches))]
-        least = _loss(_race(judges, {name: options[name]}, brief, quiet, starts)[2], judges, rivals)
+        dense = _race(judges, {name: options[name]}, brief, quiet, starts)[2]
+        least = _CLEARLY * _loss(dense, judges, rivals)
     for rival in rivals:
         trained = [rival.train(split, quiet, briefly=True)[0] for split in judges]
-        if (loss := _loss(trained, judges, rivals)) < _CLEARLY * least:
+        if (loss := _loss(trained, judges, rivals)) < least:
             leader, least, networks = rival, loss, trained
     if leader is None:
         return None

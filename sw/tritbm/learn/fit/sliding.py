@@ -1,5 +1,6 @@
 """The candidates for signals and pictures, whose units slide along them."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -14,21 +15,24 @@ from tritbm.learn.backprop.dense import Precision
 from tritbm.learn.convolution.designs import Design, started
 from tritbm.learn.convolution.patterns import SHORTEST_SIGNAL, learn_patterns
 from tritbm.learn.defaults import or_default
-from tritbm.learn.examples import Examples
+from tritbm.learn.examples import Examples, Part
 from tritbm.learn.finetune.finetuning import with_history
 from tritbm.learn.finetune.learner import Finetuner, FinetuneSchedule
 from tritbm.learn.finetune.settings import levels_of
 from tritbm.learn.finetune.starts import with_outputs
 from tritbm.learn.fit.settings import FitSettings
+from tritbm.learn.rbm.pretraining import pretrain
+from tritbm.learn.rbm.settings import RBMSettings
 from tritbm.learn.run import Run, stream
 from tritbm.network import Network
-from tritbm.samples import Bytes
+from tritbm.samples import Bytes, Floats
 
 _SHORTEST_SIDE = 12
 _PATTERNS = 384
 _BATCH_SIZE, _RATE, _DECAY, _WARM_UP, _SMOOTHING = 64, 0.01, 0.2, 200, 0.05
 _FIRST_TRITS, _LAST_TRITS = 2, 3
 _CODES = 64
+_RBM_PATCHES, _RBM_EPOCHS = 100_000, 5
 _TYPICAL_SAMPLES = 256
 # The changes to sound and pictures go on teaching for longer than those to other signals.
 _UPDATES = {"signal": 1500, "sound": 9000, "picture": 9000}
@@ -85,7 +89,7 @@ class Convolutions(Candidate):
             updates = max(_BRIEF_SHARE * updates, min(updates, _FEWEST_UPDATES))
         if briefly and 0 < updates < batches:
             data = replace(data, training=data.training.spaced(int(updates * _BATCH_SIZE) + 2))
-        epochs = max(1, round(updates / batches))
+        epochs = math.ceil(updates / batches)
         learner = self._learner(data, epochs)
         curves = run.train(self.name, learner, data)
         return with_history(learner.network(), learner.network(), data, curves), epochs
@@ -96,7 +100,10 @@ class Convolutions(Candidate):
     def _learner(self, data: Examples, epochs: int) -> Finetuner:
         asked, rng = self.asked, stream(self.asked.seed, self.name, 0)
         typical = data.training.spaced(_TYPICAL_SAMPLES).samples
-        body = self.design.layers(typical, rng)
+        kernels = None
+        if len(data.without_labels or ()) > len(data.training) and asked.pretrain_epochs != 0:
+            kernels = self._patch_rbm(data.all_inputs)
+        body = self.design.layers(typical, rng, kernels)
         start = with_outputs(body, data, rng) if data.labelled else _autoencoder(body, typical, rng)
         changes = self.design.changes(typical, not data.classes, asked.shift, asked.warp)
         count = len(start.layers + start.decoder)
@@ -118,6 +125,15 @@ class Convolutions(Candidate):
             seed=asked.seed,
         )
         return Finetuner(start, schedule, data.training)
+
+    def _patch_rbm(self, inputs: Part) -> Floats:
+        """The weights of an RBM of the first layer's patches, for which no label is needed."""
+        window, units = next(self.design.blocks())
+        samples = inputs.spaced(max(1, _RBM_PATCHES // window.positions)).samples
+        patches = Part(window.patches([samples]).reshape(-1, window.patch_size))
+        lit = patches.take(np.flatnonzero(patches.samples.any(axis=1))) or patches
+        settings = RBMSettings(hidden=[units], epochs=_RBM_EPOCHS, seed=self.asked.seed)
+        return pretrain(Examples(lit), settings, Run(curves=False)).layers[0].weights
 
 
 def _autoencoder(body: list[FloatLayer], typical: Bytes, rng: np.random.Generator) -> Network:
