@@ -103,7 +103,7 @@ def _in_units(values: NDArray[Any], rows: Rows) -> NDArray[Any]:
     if dtype == np.uint8 and (own == UNIT_RANGE or known.whole_numbers == "unsettled"):
         return values if own and values.max(initial=0) <= 1 else values / TOP_BYTE
     if dtype is not None and dtype.kind == "f" and own == BYTE_RANGE and known.by_type:
-        return values * TOP_BYTE
+        return np.asarray(values * TOP_BYTE)
     return values
 
 
