@@ -16,7 +16,7 @@ MODULES = sorted(
     ".".join(path.relative_to(ROOT / part).with_suffix("").parts).removesuffix(".__init__")
     for part in ("sw", "hw", "sim")
     for path in (ROOT / part).rglob("*.py")
-    if ">>> " in path.read_text()
+    if re.search(r"^ *>>> ", path.read_text(), re.MULTILINE)
 )
 PUBLIC = [getattr(tritbm, name) for name in tritbm.__all__] + [tritbm_hw.Accelerator]
 CALLABLES = [each for each in PUBLIC if not (inspect.isclass(each) and issubclass(each, Exception))]

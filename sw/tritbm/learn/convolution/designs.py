@@ -74,7 +74,7 @@ class Design:
         fill = np.median(values.reshape(-1, *self.shape)[:, :, [0, -1]], axis=(0, 1, 2))
         for geometry, units in self.blocks():
             is_pool, size = isinstance(geometry, SumPool), (geometry.patch_size, units)
-            weights = np.ones(size) if is_pool else rng.uniform(-1, 1, size)
+            weights: Floats = np.ones(size) if is_pool else rng.uniform(-1, 1, size)
             weights = weights if layers or first is None else first
             layer = FloatLayer(weights, np.zeros(units), "identity", geometry=geometry)
             layer = replace(layer, padding_values=None if layers else fill)
