@@ -84,7 +84,7 @@ def _window_staging(plan: LayerPlan, window: Window) -> Staging:
 
 
 def in_runs(offsets: Integers, length: int) -> tuple[Integers, Integers]:
-    """The starts of the fewest runs that cover `offsets`, and each offset's place among the runs."""
+    """The starts of the fewest runs that cover `offsets`, and each offset's place in them."""
     starts: list[int] = []
     for offset in np.unique(offsets).tolist():
         if not starts or offset >= starts[-1] + length:

@@ -76,7 +76,7 @@ def _contest(
     run: Run,
     on_folds: Run,
 ) -> Winner | None:
-    """The best sliding network, if brief training shows it to be clearly better than a dense one."""
+    """The best sliding network, if brief training shows that it clearly beats a dense one."""
     is_enough = len(data.validation or ()) >= _ENOUGH_TO_JUDGE
     judges = folds or ([data] if is_enough else _folds(data)[:1])
     if options and not judges:
