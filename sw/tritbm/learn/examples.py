@@ -18,6 +18,7 @@ from tritbm.unlabelled import as_labels, given_labels, has_label
 ClassWeight = Literal["balanced"] | Mapping[Any, float] | None
 
 _FEWEST_PROBES, _MOST_PROBES = 400, 1000
+_FEWEST_PATCHED, _PATCHED_VALUES = 16, 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,12 @@ class Part:
     def probe(self) -> "Part":
         """Evenly spaced samples, few enough that measuring them adds little to an epoch."""
         return self.spaced(min(max(len(self) // 50, _FEWEST_PROBES), _MOST_PROBES))
+
+    def for_patches(self, most: int) -> "Part":
+        """`spaced`, but fewer of large samples, whose patches would fill the memory."""
+        return self.spaced(
+            min(most, max(_FEWEST_PATCHED, _PATCHED_VALUES // self.samples.shape[1]))
+        )
 
     def spaced(self, most: int) -> "Part":
         count = min(len(self), most)

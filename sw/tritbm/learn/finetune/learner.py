@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from tritbm.layers import Layer, TernaryLayer
-from tritbm.layers.graph import is_dense_chain, sources_of, value_sizes
+from tritbm.layers.graph import is_dense_chain, sources_of
 from tritbm.learn.backprop.dense import Dense, FloatWeights, Precision, StraightThrough
 from tritbm.learn.backprop.layers import Dropout, InputNoise, Step, TrainableLayer
 from tritbm.learn.backprop.losses import CrossEntropy, Loss, ReconstructionError, TargetError
@@ -17,7 +17,7 @@ from tritbm.learn.units import Float32, as_floats
 from tritbm.network import FloatNetwork, Network, TernaryNetwork
 
 _SAMPLES_FOR_MEANS, _SAMPLES_FOR_NORMS = 2000, 256
-_SAMPLES_TO_FOLD, _VALUES_TO_FOLD = 1024, 1 << 24
+_SAMPLES_TO_FOLD = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +49,7 @@ class Finetuner(Trainer):
         if not is_dense_chain(start.layers + start.decoder):
             graph, values = _graph(chain, values, schedule)
             chain = chain[len(graph.layers) :]
-            most = min(_SAMPLES_TO_FOLD, _VALUES_TO_FOLD // sum(value_sizes(start.layers)) + 64)
-            samples, changes = training.spaced(most).samples, schedule.distortion
+            samples, changes = training.for_patches(_SAMPLES_TO_FOLD).samples, schedule.distortion
             changed = changes.apply(samples, before.rng) if changes else as_floats(samples)
             self._settle_norms = partial(graph.forward, noise.rounded(changed), before)
             layers += [graph, Dropout(schedule.dropout)] if schedule.dropout and chain else [graph]
@@ -105,7 +104,7 @@ def _graph(
 
     Batch norm starts from what the frozen layers make of those.
     """
-    layers, values = [], [typical[:: -(-len(typical) // _SAMPLES_FOR_NORMS)]]
+    layers, values = [], [Part(typical).for_patches(_SAMPLES_FOR_NORMS).samples]
     for (start, precision), sources in zip(chain, sources_of([a for a, _ in chain]), strict=True):
         is_last, inputs = start is chain[-1][0], [values[source] for source in sources]
         if is_last and start.geometry.is_dense:

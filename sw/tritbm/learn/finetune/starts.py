@@ -158,8 +158,10 @@ def with_outputs(lower: Sequence[Layer], data: Examples, rng: np.random.Generato
     count = len(data.classes or data.targets or ())
     limits.check_layer(inputs, count, "the layer of classes")
     weights = rng.standard_normal((inputs, count)) / math.sqrt(inputs)
-    enough = _SAMPLES_FOR_FITS if is_dense_chain(lower) else _SAMPLES_FOR_PATCHES
-    features = BYTE.values(data.training.spaced(enough).samples)
+    if is_dense_chain(lower):
+        features = BYTE.values(data.training.spaced(_SAMPLES_FOR_FITS).samples)
+    else:
+        features = BYTE.values(data.training.for_patches(_SAMPLES_FOR_PATCHES).samples)
     if lower:
         features = run_graph(lower, features, lambda layer, *sources: layer.forward(*sources))
     weights *= _FIRST_OUTPUT_SPREAD / max(np.sqrt(features.var(axis=0).mean()), LEAST_SPREAD)

@@ -13,7 +13,7 @@ from tritbm.layers.graph import run_graph
 from tritbm.layers.units.relu import Relu
 from tritbm.learn.backprop.dense import Precision
 from tritbm.learn.convolution.designs import Design, started
-from tritbm.learn.convolution.patterns import SHORTEST_SIGNAL, learn_patterns
+from tritbm.learn.convolution.patterns import LONGEST_SIGNAL, SHORTEST_SIGNAL, learn_patterns
 from tritbm.learn.defaults import or_default
 from tritbm.learn.examples import Examples, Part
 from tritbm.learn.finetune.finetuning import with_history
@@ -99,7 +99,7 @@ class Convolutions(Candidate):
 
     def _learner(self, data: Examples, epochs: int) -> Finetuner:
         asked, rng = self.asked, stream(self.asked.seed, self.name, 0)
-        typical = data.training.spaced(_TYPICAL_SAMPLES).samples
+        typical = data.training.for_patches(_TYPICAL_SAMPLES).samples
         kernels = None
         if len(data.without_labels or ()) > len(data.training) and asked.pretrain_epochs != 0:
             kernels = self._patch_rbm(data.all_inputs)
@@ -157,7 +157,12 @@ def sliding_candidates(data: Examples, asked: FitSettings) -> list[Candidate]:
     found: list[Candidate] = [Convolutions(design, asked)]
     # Patterns have widths of their own, and rebuild nothing.
     has_widths = asked.trits or asked.bits or asked.input_bits
-    if design.medium == "signal" and data.labelled and not has_widths:
+    if (
+        design.medium == "signal"
+        and data.labelled
+        and not has_widths
+        and design.shape[1] <= LONGEST_SIGNAL
+    ):
         found.insert(0, PatternCounts(design, asked))
     return found
 
