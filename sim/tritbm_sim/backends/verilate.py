@@ -13,8 +13,9 @@ from pathlib import Path
 from tritbm_sim.backends.tools import require, run_tool
 
 RUNTIME = ("verilated.cpp", "verilated_dpi.cpp", "verilated_threads.cpp")
-# More optimisation than this takes longer than it saves.
-FAST, QUICK_TO_COMPILE = ("-O1", "-ftree-vectorize"), ("-O0",)
+# More optimisation than this takes longer than it saves. Only loops are vectorised, since GCC 12
+# has given a wrong sum where it joined two lanes' statements.
+FAST, QUICK_TO_COMPILE = ("-O1", "-ftree-loop-vectorize"), ("-O0",)
 
 
 def compile_program(
