@@ -63,8 +63,8 @@ def search(data: Examples, asked: FitSettings, run: Run, folds: Sequence[Example
         rivals = sliding_candidates(data, replace(asked, trim=next(iter(options.values())).trim))
         if asked.fits:
             options, rivals = within_room(data, options, rivals, asked.fits, bool(asked.hidden))
-        if rivals and (found := _contest(data, options, rivals, folds, run, on_folds)):
-            return found
+        if rivals:
+            return _contest(data, options, rivals, folds, run, on_folds)
         return _search(data, options, folds, run, on_folds)
 
 
@@ -75,13 +75,13 @@ def _contest(
     folds: Sequence[Examples],
     run: Run,
     on_folds: Run,
-) -> Winner | None:
-    """The best sliding network, if brief training shows that it clearly beats a dense one."""
+) -> Winner:
+    """A dense network, unless brief training shows that a sliding one clearly beats it."""
     is_enough = len(data.validation or ()) >= _ENOUGH_TO_JUDGE
     judges = folds or ([data] if is_enough else _folds(data)[:1])
     if options and not judges:
-        return None
-    quiet, leader, least, networks = Run(curves=False), None, math.inf, []
+        return _search(data, options, folds, run, on_folds)
+    quiet, least = Run(curves=False), math.inf
     if options:
         # Where most samples have no label, the dense network to beat learns from those too.
         has_few_labels = len(data.without_labels or ()) > len(data.training)
@@ -94,12 +94,14 @@ def _contest(
             brief = [min(brief[0], -(-_FIRST_UPDATES // batches))]
         dense = _race(judges, {name: options[name]}, brief, quiet, starts)[2]
         least = _CLEARLY * _loss(dense, judges, rivals)
-    for rival in rivals:
-        trained = [rival.train(split, quiet, briefly=True)[0] for split in judges]
-        if (loss := _loss(trained, judges, rivals)) < least:
-            leader, least, networks = rival, loss, trained
-    if leader is None:
-        return None
+    trained = [[rival.train(split, quiet, briefly=True)[0] for split in judges] for rival in rivals]
+    losses = [_loss(each, judges, rivals) for each in trained]
+    loss, leader, networks = min(zip(losses, rivals, trained, strict=True), key=lambda a: a[0])
+    if loss >= least:
+        winner = _search(data, options, folds, run, on_folds)
+        # Trained in full, a dense network may learn its few people by heart, and so lose after all.
+        if not folds or loss >= _CLEARLY * _loss(winner.folds, folds, rivals):
+            return winner
     if leader.takes_long:
         networks = [leader.train(fold, on_folds)[0] for fold in folds]
     network, epochs = leader.train(data, run)
