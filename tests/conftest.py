@@ -14,6 +14,8 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(config, items):
+    # Idle workers take tests from the end of a queue, and each would make these builds again.
+    items.sort(key=lambda item: item.path.name != "test_bitstreams.py")
     if not os.environ.get("TRITBM_DATA"):
         config.hook.pytest_deselected(items=[i for i in items if "real_data" in i.fixturenames])
         items[:] = [item for item in items if "real_data" not in item.fixturenames]
