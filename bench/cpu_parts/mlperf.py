@@ -24,12 +24,16 @@ BATCH = 1000
 class QuantisedGraph:
     """An imported 8-bit model in ONNX Runtime's own integer operators, with channels last."""
 
-    def __init__(self, network: FloatNetwork, input_range: tuple[float, float]) -> None:
+    def __init__(self, network: FloatNetwork, zero_level: int) -> None:
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
-        self._ranges = [input_range, *(layer.output_range for layer in network.layers)]
+        # The first layer reads bytes as 0…1, where these operators want 0 at the zero level.
+        first, *others = network.layers
+        ones, zero = np.ones(first.geometry.channels), zero_level / 255
+        layers = [first.reading(ones, zero * ones), *others]
+        self._ranges = [(-zero, 1 - zero), *(layer.output_range for layer in network.layers)]
         operators = {Convolution: self._convolve, SumPool: self._average, Add: self._add}
-        pairs = zip(network.layers, sources_of(network.layers), strict=True)
+        pairs = zip(layers, sources_of(layers), strict=True)
         for value, (layer, sources) in enumerate(pairs, start=1):
             shaped = [
                 [self._node("Reshape", f"v{source}", np.int64([-1, *shape])), *self._grid(source)]
@@ -133,8 +137,8 @@ def models(workload: Workload) -> Rows:
         small = tritbm.compress(
             model, X[:200] if data.calibration is None else data.calibration, trits=3
         )
-        scale, zero = interpreter(path).get_input_details()[0]["quantization"]
-        onnx = QuantisedGraph(model, (scale * (-128 - zero), scale * (127 - zero)))
+        _, zero = interpreter(path).get_input_details()[0]["quantization"]
+        onnx = QuantisedGraph(model, zero + 128)
         levels = exact.to_bytes(X)
         if (
             np.corrcoef(onnx(levels[:50]).ravel(), exact.transform_fixed(X[:50]).ravel())[0, 1]

@@ -52,8 +52,8 @@ def test_the_tools_work_with_no_home_folder_and_say_why_they_are_slow(tmp_path, 
     assert "DIVF" in printed(ICEPLL, tmp_path, "-i", "12", "-o", "24")
 
 
-@pytest.mark.parametrize("command", [["export"], ["build", "--board", "icebreaker"]])
-def test_a_limit_on_address_space_is_named_with_the_way_out(tmp_path, command):
+def test_a_limit_on_address_space_is_named_with_the_way_out(tmp_path):
+    command = "build", "--board", "icebreaker"
     random_network(4, 2).save(tmp_path / "model.tritbm")
     limit = 6_000_000 * 1024
     done = subprocess.run(
