@@ -13,7 +13,7 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import NDArray
 
-from tritbm.fixed.simd.code import I8, I16, I32, Pointer, Value, join, split, vector
+from tritbm.fixed.simd.code import I8, I16, I32, Value, join, split, vector
 from tritbm.layers.trits import MAX_TRITS, Codes, largest_code
 
 LANES = 16
@@ -48,7 +48,7 @@ class InstructionSet(ABC):
     shares_lane: ClassVar[int] = 0
     """The products of a group that go into one 16-bit sum, if the accumulators are that narrow."""
     input_bytes: ClassVar[int] = 1
-    """What each input takes where `load_group` reads it."""
+    """What each input takes once it is staged."""
 
     @property
     def strip_units(self) -> int:
@@ -88,8 +88,10 @@ class InstructionSet(ABC):
     def broadcast(self, group: Value) -> Value:
         return group.splat(LANES)
 
-    def load_group(self, inputs: Pointer) -> Value:
-        return self.broadcast(inputs.view(ir.IntType(8 * self.group)).load())
+    @property
+    def group_type(self) -> Any:
+        """An integer that holds one staged group."""
+        return ir.IntType(8 * self.group * self.input_bytes)
 
     def operands(self, line: Value) -> list[Value]:
         """One vector for each accumulator."""
@@ -202,10 +204,7 @@ class WordPairs(WideSums):
         return codes.astype(np.int16)
 
     def broadcast(self, group: Value) -> Value:
-        return group.splat(LANES).view(I8).to(I16, signed=False)
-
-    def load_group(self, inputs: Pointer) -> Value:
-        return inputs.view(I32).load().splat(LANES).view(I16)
+        return group.splat(LANES).view(I16)
 
     def accumulate(self, total: Value, inputs: Value, codes: Value) -> Value:
         return total + self.word_pair_sums(inputs, codes.view(I16))

@@ -5,10 +5,9 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numpy.typing import NDArray
 
-from tritbm.fixed.simd.code import CACHE_LINE, I8, I32, I64, Pointer, Value, Variable, split
+from tritbm.fixed.simd.code import CACHE_LINE, I8, I16, I32, I64, Pointer, Value, Variable, split
 from tritbm.fixed.simd.instructions import LANES, InstructionSet
 from tritbm.layers.trits import Codes
 
@@ -31,7 +30,7 @@ def pack_codes(codes: Codes, isa: InstructionSet) -> NDArray[Any]:
 
 def scratch_bytes(inputs: int, isa: InstructionSet) -> int:
     """Room for a block's padded samples and its lists of groups, from any starting address."""
-    return BLOCK * (inputs // isa.group + LANES) * (isa.group + 4) + CACHE_LINE
+    return BLOCK * (inputs // isa.group + LANES) * (isa.group * isa.input_bytes + 4) + CACHE_LINE
 
 
 class Block:
@@ -45,7 +44,7 @@ class Block:
         self._code = code = inputs.code
         self._groups = inputs.round_up(isa.group) // isa.group
         self._stride = self._groups.round_up(LANES)
-        self._samples = scratch.on_next_line().view(ir.IntType(8 * isa.group))
+        self._samples = scratch.on_next_line().view(isa.group_type)
         self._lists = (self._samples + self._stride * BLOCK).view(I32)
         self._list_lengths = code.stack(I64, BLOCK)
         self._byte_totals = code.stack(I32, BLOCK)
@@ -54,11 +53,17 @@ class Block:
 
     def stage(self, samples: Pointer, rows: Value) -> Value:
         """Takes `rows` samples, and counts their groups that are not zero."""
-        code = self._code
+        code, isa = self._code, self._isa
+        length, step = self._stride * isa.group, LANES * isa.group
         with code.loop(0, rows) as row:
+            # Bytes that are to be widened wait in the far half of their row.
             staged = self._samples + row * self._stride
-            (staged + (self._stride - LANES)).store(code.constant(0, staged.element, LANES))
-            staged.view(I8).copy_from(samples + row * self._inputs, self._inputs)
+            copied = staged.view(I8) + length * (isa.input_bytes - 1)
+            (copied + (length - step)).store(code.constant(0, I8, step))
+            copied.copy_from(samples + row * self._inputs, self._inputs)
+            if isa.input_bytes == 2:
+                with code.loop(0, length, step) as at:
+                    (staged.view(I16) + at).store((copied + at).load(step).to(I16, signed=False))
         listed = Variable(code.constant(0))
         with code.loop(0, rows) as row:
             listed.value += self._survey(row)

@@ -98,7 +98,7 @@ class Products(Tile):
     def step(
         self, totals: Sequence[Value], inputs: Sequence[Pointer], lines: Sequence[Value]
     ) -> list[Value]:
-        group = self.isa.load_group(inputs[0])
+        group = self.isa.broadcast(inputs[0].view(self.isa.group_type).load())
         return [self.isa.accumulate(a, group, line) for a, line in zip(totals, lines, strict=True)]
 
     def sums(self, totals: Sequence[Value], first_lines: Pointer) -> list[Value]:
