@@ -115,7 +115,7 @@ def minirocket(problem: Problem) -> str:
 
 
 def in_pytorch(problem: Problem, result: Any, epochs: int | None) -> str:
-    """Also times one of our own epochs, on the same samples."""
+    """Also times as many of our own epochs, on the same samples."""
     import torch
     from torch import nn
 
@@ -124,10 +124,11 @@ def in_pytorch(problem: Problem, result: Any, epochs: int | None) -> str:
     network = result.network
     X, y = encoded(network, problem.X, problem.y)
     data = Examples.of(tritbm.Dataset(X, y, network.input_format))
-    ours = sliding_candidates(data, FitSettings(epochs=1))[-1]
+    epochs, rng = epochs or result.epochs, np.random.default_rng(0)
+    ours = sliding_candidates(data, FitSettings(epochs=epochs))[-1]
     started = time.process_time()
     outline = ours.train(data, Run(curves=False))[0]
-    our_seconds, modules = time.process_time() - started, []
+    our_seconds, modules = (time.process_time() - started) / epochs, []
     for layer in outline.layers[:-1]:
         window = layer.geometry
         if isinstance(window, SumPool):
@@ -142,7 +143,6 @@ def in_pytorch(problem: Problem, result: Any, epochs: int | None) -> str:
     def maps(values: Any) -> Any:
         return torch.from_numpy(np.float32(values)).reshape(-1, *ours.design.shape).movedim(3, 1)
 
-    epochs, rng = epochs or result.epochs, np.random.default_rng(0)
     changes = ours.design.changes(data.training.spaced(256).samples, False, 0, 0.0)
     optimiser = torch.optim.AdamW(peer.parameters(), weight_decay=0.05)
     steps = epochs * data.training.batch_count(64)

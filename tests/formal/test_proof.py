@@ -67,7 +67,7 @@ CORES = {
 }
 
 
-QUICKEST = list(CORES)[-2:]
+QUICKEST = list(CORES)[-1:]
 
 
 @pytest.mark.parametrize(
