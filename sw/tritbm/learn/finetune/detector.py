@@ -15,6 +15,9 @@ from tritbm.learn.run import Run
 from tritbm.network import Network
 from tritbm.network.threshold import samples_needed, threshold_for
 
+# An RBM rebuilds normal data already. Taught faster, it learns to rebuild anomalies too.
+_GENTLE_RATE = 0.002
+
 
 def fit_detector(
     network: Network,
@@ -31,6 +34,8 @@ def fit_detector(
     _check_unseen(network, data)
     starts.check_fits(network, data)
     start, data = starts.encoded(network, data, levels_of(settings.input_bits), reserve_ends=True)
+    if settings.learning_rate is None and starts.can_be_unrolled(start, data):
+        settings = replace(settings, learning_rate=_GENTLE_RATE)
     if settings.through_codes:
         start = _ending_in_bytes(start, data)
     return with_alarm(finetune(start, data, settings, run), data, false_alarm)
