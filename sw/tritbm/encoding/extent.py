@@ -7,7 +7,7 @@ import numpy as np
 
 from tritbm.samples import Floats
 
-_MOST_GLITCHES = 0.01
+_MOST_GLITCHES, _MOST_STRAYS = 0.01, 0.05
 _ROWS_TO_SHOW_ONE_GLITCH, _ROWS_TO_SHOW_TWO = 10, 50
 _WIDEST_ORDINARY_LEAP = 4.0
 _STEEPEST_GROWTH = 10.0
@@ -37,6 +37,21 @@ def without_ties(ordered: Floats) -> Floats:
     first, count = firsts[counts.argmax()], counts.max()
     kept = min(count, max(1, (len(ordered) - count) // 4))
     return np.delete(ordered, slice(first + kept, first + count))
+
+
+def without_strays(ordered: Floats) -> Floats:
+    """Leaves out a small cluster far beyond either end of the rest, such as −999 for no reading."""
+    count, most = len(ordered), math.ceil(_MOST_STRAYS * len(ordered))
+    # Where nearly all values are the same, the others are all that the column says.
+    if count < _ROWS_TO_SHOW_TWO or ordered[count // 10] == ordered[count * 9 // 10]:
+        return ordered
+
+    def strays(rising: Floats) -> int:
+        tail = rising[-1 - most :]
+        leaps = np.diff(tail) > _WIDEST_ORDINARY_LEAP * (tail[:-1] - rising[most])
+        return most - int(leaps.argmax()) if leaps.any() else 0
+
+    return ordered[strays(-ordered[::-1]) : count - strays(ordered)]
 
 
 def find_extent(ordered: Floats) -> Extent:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tritbm.encoding.columns import Column
 from tritbm.encoding.curves import Curve, Curves
-from tritbm.encoding.extent import find_extent, without_ties
+from tritbm.encoding.extent import find_extent, without_strays, without_ties
 from tritbm.encoding.image_size import ImageSize
 from tritbm.encoding.ranges import TOP_BYTE, Spread
 from tritbm.errors import InputError
@@ -69,14 +69,19 @@ def fit_curves(
     image_size: ImageSize | None = None,
     bend: bool = True,
     is_signal: bool = False,
+    bulk_only: bool = False,
 ) -> Curves:
-    """A scaling that withstands glitches and skew. The columns in `flags` hold only 0 and 1."""
+    """A scaling that withstands glitches and skew. The columns in `flags` hold only 0 and 1.
+
+    A detector's covers the `bulk_only`, or all on the way to a stray cluster would pass as normal.
+    """
     channels = rows.shape[1] if flags else _channels(rows, image_size)
     # Brightness keeps its meaning only along a straight line.
     bend = bend and (channels > 1 or rows.shape[1] == 1)
     many = is_signal or rows.shape[1] >= _MANY_COLUMNS
     worth = (_AMONG_MANY if many else _AMONG_FEW) if bend else None
-    columns = enumerate(_ordered_columns(rows.reshape(-1, channels)))
+    ordered = _ordered_columns(rows.reshape(-1, channels))
+    columns = enumerate(map(without_strays, ordered) if bulk_only else ordered)
     curves = [Curve.straight(0, 1) if at in flags else _fit_curve(c, worth) for at, c in columns]
     width = image_size.pixels if image_size else rows.shape[1]
     return Curves(tuple(curves) * (width // channels))

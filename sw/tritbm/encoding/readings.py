@@ -114,7 +114,9 @@ class Readings:
             by_row = seen.reshape(-1, layout.shape[-1]) if layout.shape else seen
             bend, is_signal = not (layout.shape or ())[2:], bool(self.window or layout.shape)
             size = None if layout.shape else layout.image_size
-            curves = fit_curves(by_row, layout.word_units, size, bend, is_signal)
+            curves = fit_curves(
+                by_row, layout.word_units, size, bend, is_signal, bulk_only=reserve_ends
+            )
             found = replace(layout, raw=False, scaling=curves)
             found = found.reserving_ends() if reserve_ends else found
         # A scaling keeps typical values even if none is needed yet, for a later file's gaps.

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from support.digits import digits
-from tritbm import RBM, AnomalyDetector, Autoencoder, InputError, TrainingWarning
+from tritbm import RBM, AnomalyDetector, Autoencoder, InputError, TrainingWarning, fit
 from tritbm.network.threshold import threshold_for
 
 IMAGES, LABELS = digits()
@@ -64,3 +64,14 @@ def test_too_few_samples_for_the_rate_are_reported():
 def test_what_can_give_no_threshold_is_refused_before_pre_training(settings, message):
     with pytest.raises(InputError, match=message):
         AnomalyDetector(RBM(epochs=10**9), **settings).fit(IMAGES)
+
+
+@pytest.mark.filterwarnings("ignore::tritbm.encoding.ClippingWarning")
+def test_a_mark_for_a_gap_does_not_make_the_values_on_the_way_to_it_normal():
+    readings = np.random.default_rng(0).normal([50, 10], 2, (3000, 2))
+    later = readings[:200].copy()
+    readings[::50, 0] = -999
+    detector = fit(readings, epochs=5, verbose=False)
+    assert np.mean(detector.predict(later) == -1) < 0.05
+    for wrong in (30, 0, -500):
+        assert (detector.predict(np.c_[np.full(200, wrong), later[:, 1]]) == -1).all()
