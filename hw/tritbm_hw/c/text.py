@@ -5,9 +5,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2 import Environment, pass_context
 from jinja2.runtime import Context
 from numpy.typing import ArrayLike, NDArray
+
+from tritbm_hw.templating import source_templates
 
 _WIDTH = 100
 _INTEGERS = (np.uint8, np.int8, np.uint16, np.int16, np.int32, np.uint32, np.int64)
@@ -80,12 +82,6 @@ def render_piece(stem: str, name: str, code_bytes: int, **values: Any) -> Piece:
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("tritbm_hw.c"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = source_templates("tritbm_hw.c")
     environment.filters.update(quoted=quoted, literal=literal, constant=constant)
     return environment

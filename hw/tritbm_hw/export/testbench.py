@@ -6,13 +6,14 @@ from math import floor
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from numpy.typing import NDArray
 
 from tritbm_hw.buses.register_map import LAST_BYTE, WORD_BYTES, Register, StatusBit
 from tritbm_hw.design import Checkpoint, Design
 from tritbm_hw.export.vectors import choose_vectors
 from tritbm_hw.export.wrapper import Wrapper
+from tritbm_hw.templating import source_templates
 from tritbm_hw.verilog import HEADER
 from tritbm_hw.verilog.syntax import vector
 
@@ -94,12 +95,6 @@ def _hex(comment: str, rows: Iterable[NDArray[Any]]) -> str:
 
 @cache
 def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("tritbm_hw.export"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = source_templates("tritbm_hw.export")
     environment.filters["vector"] = vector
     return environment

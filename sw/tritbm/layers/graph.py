@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tritbm import limits
 from tritbm.errors import InputError
 from tritbm.layers.geometry import Convolution, Geometry, Shape
+from tritbm.samples import Floats
 
 Value = TypeVar("Value")
 Kind = TypeVar("Kind", bound="Node")
@@ -95,6 +96,11 @@ def run_graph(layers: Sequence[Kind], first: Value, run: Callable[..., Value]) -
             if last[source] == index:
                 values.pop(source, None)
     return values[len(layers)]
+
+
+def forward(layers: Sequence[Any], first: Floats) -> Floats:
+    """What float or ternary `layers` make of the input `first`, in floating point."""
+    return run_graph(layers, first, lambda layer, *sources: layer.forward(*sources))
 
 
 def peak_values(layers: Sequence[Node]) -> int:

@@ -177,6 +177,11 @@ class Examples:
         return int(self.training.samples.shape[1])
 
     @property
+    def has_few_labels(self) -> bool:
+        """Whether most of the samples that it learns from have no label."""
+        return len(self.without_labels or ()) > len(self.training)
+
+    @property
     def labelled(self) -> bool:
         return self.training.targets is not None
 

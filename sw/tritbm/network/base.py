@@ -20,7 +20,7 @@ from tritbm.io import model_file
 from tritbm.io.atomic import write_bytes
 from tritbm.layers import BYTE, FloatLayer, LabelUnits, Layer, OutputScale
 from tritbm.layers.geometry import spell_shape
-from tritbm.layers.graph import check_graph, is_dense_chain, require_dense, run_graph
+from tritbm.layers.graph import check_graph, forward, is_dense_chain, require_dense
 from tritbm.network.imported_decoder import split_at_codes
 from tritbm.network.threshold import FALSE_ALARM, samples_needed, threshold_for
 from tritbm.samples import Bytes, Floats, Integers, OutOfRange, as_bytes, row_chunks
@@ -333,8 +333,7 @@ class Network:
         """
         samples, result = self.to_samples(X), None
         for part in row_chunks(len(samples), max(layer.room for layer in layers)):
-            first = self.input_values(samples[part])
-            values = run_graph(layers, first, lambda layer, *sources: layer.forward(*sources))
+            values = forward(layers, self.input_values(samples[part]))
             finished = finish(values, samples[part])
             if result is None:
                 result = np.empty((len(samples), *finished.shape[1:]), finished.dtype)

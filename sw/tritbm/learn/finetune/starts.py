@@ -13,7 +13,7 @@ from tritbm.compression.bounding import needs_ranges
 from tritbm.encoding import Curves
 from tritbm.errors import InputError, parameter
 from tritbm.layers import BYTE, FloatLayer, Layer, Levels, OutputScale
-from tritbm.layers.graph import is_dense_chain, require_dense, run_graph
+from tritbm.layers.graph import forward, is_dense_chain, require_dense
 from tritbm.layers.units.identity import Identity
 from tritbm.layers.units.relu import Relu
 from tritbm.layers.units.sigmoid import Sigmoid
@@ -163,7 +163,7 @@ def with_outputs(lower: Sequence[Layer], data: Examples, rng: np.random.Generato
     else:
         features = BYTE.values(data.training.for_patches(_SAMPLES_FOR_PATCHES).samples)
     if lower:
-        features = run_graph(lower, features, lambda layer, *sources: layer.forward(*sources))
+        features = forward(lower, features)
     weights *= _FIRST_OUTPUT_SPREAD / max(np.sqrt(features.var(axis=0).mean()), LEAST_SPREAD)
     top = FloatLayer(weights, -features.mean(axis=0) @ weights, Identity.name)
     scale = None if data.classes else standard_scale(data.training)

@@ -84,8 +84,8 @@ def _contest(
     quiet, least = Run(curves=False), math.inf
     if options:
         # Where most samples have no label, the dense network to beat learns from those too.
-        has_few_labels = len(data.without_labels or ()) > len(data.training)
-        name = "pre-trained" if has_few_labels and "pre-trained" in options else next(iter(options))
+        pretrains = data.has_few_labels and "pre-trained" in options
+        name = "pre-trained" if pretrains else next(iter(options))
         run.tell(f"Trying a dense network briefly, beside: {', '.join(a.name for a in rivals)}.")
         brief, starts = _round_lengths(data, options[name])[:2], Starts(data, run)
         if len(data.training) >= FOLDS * _ENOUGH_TO_JUDGE:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tritbm.encoding import InputFormat
 from tritbm.layers import BYTE, Convolution, FloatLayer
-from tritbm.layers.graph import run_graph
+from tritbm.layers.graph import forward
 from tritbm.layers.units.relu import Relu
 from tritbm.learn.backprop.dense import Precision
 from tritbm.learn.convolution.designs import Design, started
@@ -92,7 +92,8 @@ class Convolutions(Candidate):
         epochs = math.ceil(updates / batches)
         learner = self._learner(data, epochs)
         curves = run.train(self.name, learner, data)
-        return with_history(learner.network(), learner.network(), data, curves), epochs
+        network = learner.network()
+        return with_history(network, network, data, curves), epochs
 
     def outline(self, data: Examples) -> Network:
         return self._learner(data, 1).network()
@@ -101,7 +102,7 @@ class Convolutions(Candidate):
         asked, rng = self.asked, stream(self.asked.seed, self.name, 0)
         typical = data.training.for_patches(_TYPICAL_SAMPLES).samples
         kernels = None
-        if len(data.without_labels or ()) > len(data.training) and asked.pretrain_epochs != 0:
+        if data.has_few_labels and asked.pretrain_epochs != 0:
             kernels = self._patch_rbm(data.all_inputs)
         body = self.design.layers(typical, rng, kernels)
         start = with_outputs(body, data, rng) if data.labelled else _autoencoder(body, typical, rng)
@@ -139,7 +140,7 @@ class Convolutions(Candidate):
 def _autoencoder(body: list[FloatLayer], typical: Bytes, rng: np.random.Generator) -> Network:
     """An average would lose where things are, so a dense layer makes the codes in its place."""
     body = [layer for layer in body if isinstance(layer.geometry, Convolution)]
-    values = run_graph(body, BYTE.values(typical), lambda layer, below: layer.forward(below))
+    values = forward(body, BYTE.values(typical))
     weights = rng.uniform(-1, 1, (values.shape[1], _CODES))
     codes = started(FloatLayer(weights, np.zeros(_CODES), "identity"), values, 0.4, 1 / 6)
     weights = rng.uniform(-0.05, 0.05, (_CODES, typical.shape[1]))
