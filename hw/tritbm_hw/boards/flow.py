@@ -13,7 +13,7 @@ from tritbm_hw.boards.board import Board
 from tritbm_hw.boards.board_file import key_of
 from tritbm_hw.chips.congestion import PATIENCE_SECONDS, CongestedError
 from tritbm_hw.chips.equivalence import check_edit, check_mapping
-from tritbm_hw.chips.fabric import UNMAPPED, open_outputs
+from tritbm_hw.chips.fabric import UNMAPPED
 from tritbm_hw.chips.netlist import Json, editing_top, read_top
 from tritbm_hw.chips.paths import CriticalPath, audit, critical_paths
 from tritbm_hw.chips.resources import Resources
@@ -98,7 +98,6 @@ def synthesise(
     with Step("Synthesis", progress) as step:
         YOSYS.run(["-l", SYNTHESIS_LOG, "-s", _SCRIPT, *sources], folder, step.watch)
     with editing_top(folder / NETLIST) as module:
-        open_outputs(module)
         if (edited := board.family.for_router(module)) is not module:
             check_edit(module, edited, board.family.models)
             module |= edited

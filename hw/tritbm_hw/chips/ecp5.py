@@ -6,14 +6,14 @@ from types import MappingProxyType
 
 from amaranth import Module, Signal, Value
 
-from tritbm_hw.chips.ecp5_chains import CARRY, with_packed_chains
-from tritbm_hw.chips.fabric import OPEN_OUTPUT, Fabric
+from tritbm_hw.chips.ecp5_chains import CARRY, OWN_CHAIN, carry_slice, with_packed_chains
+from tritbm_hw.chips.fabric import Fabric
 from tritbm_hw.chips.family import Chip, Family, Part, Pin
 from tritbm_hw.chips.netlist import Floorplan, Json
 from tritbm_hw.chips.pll import Pll, replace_once
 from tritbm_hw.chips.resources import Ram, Resources
 from tritbm_hw.chips.tools import YowaspTool
-from tritbm_hw.chips.waves import Ports, choose, lut, register, table
+from tritbm_hw.chips.waves import lut, register
 
 # By size: its resources, its default rate and its packages.
 _SIZES = {
@@ -32,34 +32,6 @@ _SERIES = {
     "LFE5UM": ("um-", (25, 45, 85), ("6", "7", "8")),
     "LFE5UM5G": ("um5g-", (25, 45, 85), ("8",)),
 }
-
-_SLICE = """CCU2C #(.INIT0(n ? ADDS : STARTS), .INIT1(ADDS), .INJECT1_0("NO"), .INJECT1_1("NO"))
-      slice (.CIN(c[n]), .COUT(c[n+1]),
-        .A0(x[2*n]), .B0(z[2*n]), .C0(n ? SUBTRACTS : 1'b1), .D0(1'b1), .S0(s[2*n]),
-        .A1(x[2*n+1]), .B1(z[2*n+1]), .C1(SUBTRACTS), .D1(1'b1), .S1(s[2*n+1]));"""
-# With both ends of a chain left open, nextpnr adds no slice to feed it or to empty it. So its first
-# half-slice only starts a carry: that of bit 0, or of a bit of zeros below it to fill a slice.
-_CHAIN = f"""localparam PAD = Y_WIDTH % 2, SLICES = (Y_WIDTH + PAD) / 2;
-  localparam [15:0] ADDS = 16'h96aa, STARTS = SUBTRACTS ? 16'h000b : 16'h0008;
-  wire [2*SLICES-1:0] x = a << PAD, z = b << PAD, s;
-  wire [SLICES:0] c;
-  assign c[0] = 1'bx, Y = {{s[2*SLICES-1:1], a[0] ^ b[0]}} >> PAD;
-  genvar n;
-  for (n = 0; n < SLICES; n = n + 1) begin: chain
-    if (n + 1 < SLICES) {_SLICE}
-    else (* {OPEN_OUTPUT} = "COUT" *) {_SLICE}
-  end"""
-
-
-def _carry_slice(i: Ports, values: Json) -> Ports:
-    outputs, (carry,) = {}, i["CIN"]
-    for half in "01":
-        init, pins = values[f"INIT{half}"], [i[pin + half][0] for pin in "ABCD"]
-        passes, made = table(init, pins), table(init[-4:], pins[:2])
-        adds = values[f"INJECT1_{half}"] == "NO"
-        outputs[f"S{half}"] = [passes ^ carry * adds]
-        carry = choose(passes, made * adds, carry)
-    return outputs | {"COUT": [carry]}
 
 
 def _series_and_size(chip: Chip) -> tuple[str, int]:
@@ -115,12 +87,12 @@ class Ecp5(Family):
         chain_luts=lambda bits, _: bits + 1,
         table="LUT4 #(.INIT(TABLE)) _TECHMAP_REPLACE_ "
         "(.A(i[0]), .B(i[1]), .C(i[2]), .D(i[3]), .Z(o));",
-        chain=_CHAIN,
+        chain=OWN_CHAIN,
     )
     models = MappingProxyType(
         {
             "LUT4": lut("INIT", "ABCD", "Z"),
-            CARRY: _carry_slice,
+            CARRY: carry_slice,
             "TRELLIS_FF": register("DI", reset="LSR"),
         }
     )

@@ -1,4 +1,4 @@
-"""Packs Yosys's ECP5 carry chains into fewer slices.
+"""An ECP5's carry chains, in as few slices as they need.
 
 nextpnr spends a slice on each end of a chain that has a net, and Yosys gives both ends one. Yosys
 also leaves two inputs of each half-slice idle, which could choose an operand as it is added.
@@ -10,12 +10,39 @@ from itertools import permutations
 from typing import Any, NamedTuple
 
 from tritbm_hw.chips.netlist import Json, Net, drivers_of, nets_of
+from tritbm_hw.chips.waves import Ports, choose, table
 
 CARRY = "CCU2C"
 _PINS = "ABCD"
 _OPEN = "x"
 # Yosys's table for A + B, with C low and D high.
 _ADDS = f"{0x96AA:016b}"
+
+# A wired core's adder, which subtracts with no inverters. Its first half-slice only starts a carry:
+# that of bit 0, or of a bit of zeros below it to fill a slice.
+OWN_CHAIN = f"""localparam PAD = Y_WIDTH % 2, SLICES = (Y_WIDTH + PAD) / 2;
+  localparam [15:0] ADDS = 16'b{_ADDS}, STARTS = SUBTRACTS ? 16'h000b : 16'h0008;
+  wire [2*SLICES-1:0] x = a << PAD, z = b << PAD, s;
+  wire [SLICES:0] c;
+  assign c[0] = 1'bx, Y = {{s[2*SLICES-1:1], a[0] ^ b[0]}} >> PAD;
+  genvar n;
+  for (n = 0; n < SLICES; n = n + 1) begin: chain
+    {CARRY} #(.INIT0(n ? ADDS : STARTS), .INIT1(ADDS), .INJECT1_0("NO"), .INJECT1_1("NO"))
+      slice (.CIN(c[n]), .COUT(c[n+1]),
+        .A0(x[2*n]), .B0(z[2*n]), .C0(n ? SUBTRACTS : 1'b1), .D0(1'b1), .S0(s[2*n]),
+        .A1(x[2*n+1]), .B1(z[2*n+1]), .C1(SUBTRACTS), .D1(1'b1), .S1(s[2*n+1]));
+  end"""
+
+
+def carry_slice(i: Ports, values: Json) -> Ports:
+    outputs, (carry,) = {}, i["CIN"]
+    for half in "01":
+        init, pins = values[f"INIT{half}"], [i[pin + half][0] for pin in _PINS]
+        passes, made = table(init, pins), table(init[-4:], pins[:2])
+        adds = values[f"INJECT1_{half}"] == "NO"
+        outputs[f"S{half}"] = [passes ^ carry * adds]
+        carry = choose(passes, made * adds, carry)
+    return outputs | {"COUT": [carry]}
 
 
 class _Half(NamedTuple):
@@ -47,6 +74,9 @@ def with_packed_chains(module: Json) -> Json:
                     return fused
         return half
 
+    for name, cell in module["cells"].items():
+        if cell["type"] == CARRY and not readers[cell["connections"]["COUT"][0]]:
+            cells[name] = {**cell, "connections": cell["connections"] | {"COUT": [_OPEN]}}
     for names in list(_chains(cells, readers)):
         slices = [cells.pop(name) for name in names]
         (first,), (last,) = slices[0]["connections"]["CIN"], slices[-1]["connections"]["COUT"]
@@ -64,7 +94,7 @@ def with_packed_chains(module: Json) -> Json:
 
 
 def _chains(cells: Json, readers: Counter[Net]) -> Iterator[list[str]]:
-    """The names of each chain's slices. One whose start is open has been packed already."""
+    """The names of each chain's slices. One whose start is open is a wired core's own."""
     slices = {name: cell["connections"] for name, cell in cells.items() if cell["type"] == CARRY}
     outs = {ports["COUT"][0] for ports in slices.values()} - {_OPEN}
     following = {ports["CIN"][0]: name for name, ports in slices.items()}
@@ -100,8 +130,8 @@ def _fused(other: Net, lut: Json, output: Net) -> _Half | None:
     for order in permutations([*live, "1", "1"][:3]) if len(live) <= 3 else ():
         terms = [gives(order, row) * _is_possible(order, row) for row in range(8)]
         if terms[:2] == [0, 0]:
-            table = "".join(str(row & 1 ^ terms[row >> 1]) for row in reversed(range(16)))
-            return _Half(table, (other, *order), output)
+            rows = "".join(str(row & 1 ^ terms[row >> 1]) for row in reversed(range(16)))
+            return _Half(rows, (other, *order), output)
     return None
 
 

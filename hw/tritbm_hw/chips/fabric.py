@@ -3,10 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tritbm_hw.chips.netlist import Json
-
-# An attribute that names an output of its cell which is to have no net at all.
-OPEN_OUTPUT = "open_output"
 # The core as Yosys has read it, in which this attribute marks the cells that the core maps itself.
 UNMAPPED, OWN_CELL = "unmapped.json", "own_cell"
 
@@ -94,10 +90,3 @@ class Fabric(Speed):
             f"write_file fabric.v <<END\n{rules}\nEND",
             f"techmap -max_iter 1 -map fabric.v {cells}",
         ]
-
-
-def open_outputs(module: Json) -> None:
-    """Yosys gives every output a net, and nextpnr would spend a slice to bring that one out."""
-    for cell in module["cells"].values():
-        if port := cell["attributes"].get(OPEN_OUTPUT):
-            cell["connections"][port] = ["x"]

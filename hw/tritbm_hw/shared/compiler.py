@@ -45,14 +45,13 @@ def _for_any_model(
     # The program starts at the bottom of their one memory.
     bottom = max(0, array.memory_words - words)
     places = [replace(place, base=bottom + place.base) for place in places]
-    found = operations(stages, places, array, multipliers=True)
-    for operation in found:
-        operation.header.update(
-            last_beat=plan.inputs - 1,
-            last_result=results - 1,
-            last_byte=head.value_type.itemsize - 1,
-            classifies=isinstance(head, ClassHead),
-        )
+    packets = {
+        "last_beat": plan.inputs - 1,
+        "last_result": results - 1,
+        "last_byte": head.value_type.itemsize - 1,
+        "classifies": isinstance(head, ClassHead),
+    }
+    found = [a.with_fields(**packets) for a in operations(stages, places, array, multipliers=True)]
     program = PagedProgram(stages.stages, places, found, fixed)
     if words + (length := sum(map(len, program.pages))) > array.memory_words:
         own = (f"{count * array.taps:,}" for count in (length, words, array.memory_words))

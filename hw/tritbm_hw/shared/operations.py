@@ -10,7 +10,7 @@ a *count*: the sum, and an *excess* that the offset takes off again.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from math import ceil
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -71,6 +71,10 @@ class Operation:
     period: int = 0
     drain: int = 0
 
+    def with_fields(self, **fields: int) -> Self:
+        """A copy that has these in its header."""
+        return replace(self, header=self.header | fields)
+
     @property
     def sweep_cycles(self) -> int:
         return self.sweep.tiles * self.period
@@ -113,9 +117,7 @@ def operations(
     found = [_intake(places[0], array)]
     for number in range(len(stages.stages)):
         found += _Lowering(stages, number, places, array, multipliers).operations()
-    for operation in found:
-        operation.header["last"] = operation.header["releases"] = operation is found[-1]
-    return found
+    return [a.with_fields(last=a is found[-1], releases=a is found[-1]) for a in found]
 
 
 def _intake(place: Place, array: Array) -> Operation:

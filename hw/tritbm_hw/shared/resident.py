@@ -61,13 +61,14 @@ def resident_program(
     stages: Sequence[Stage], places: Sequence[Place], operations: Sequence[Operation], sizes: Sizes
 ) -> ResidentProgram:
     """`sizes` are those of the largest operation alone."""
-    operations = _overlapped(operations, sizes)
-    tables = _lay_out(operations, stages, sizes)
+    operations, tables = _laid_out(_overlapped(operations, sizes), stages, sizes)
     program = ResidentProgram(stages, places, operations, sizes, tables)
-    _release_early(program)
+    first = operations[_soonest_release(program)]
+    operations = [a.with_fields(releases=a is first) for a in operations]
     header = Record.holding(header_of(operation, stages, sizes) for operation in operations)
     depths = {**sizes.depths, **{name: len(rows) for name, rows in tables.items()}}
-    return replace(program, sizes=replace(sizes, header=header, depths=depths))
+    sizes = replace(sizes, header=header, depths=depths)
+    return replace(program, operations=operations, sizes=sizes)
 
 
 def _overlapped(operations: Sequence[Operation], sizes: Sizes) -> list[Operation]:
@@ -85,19 +86,21 @@ def _overlapped(operations: Sequence[Operation], sizes: Sizes) -> list[Operation
             # Its header stays until the tile before it reaches the writer, which takes `target`.
             least = sizes.to_accumulator + sizes.scale_cycles
             period = max(period, ceil(least / operation.sweep.tiles))
-        header = operation.header | {"overlaps": leads}
-        found.append(replace(operation, header=header, period=period))
+        found.append(replace(operation.with_fields(overlaps=leads), period=period))
     return found
 
 
-def _lay_out(
+def _laid_out(
     operations: Sequence[Operation], stages: Sequence[Stage], sizes: Sizes
-) -> dict[str, Bytes]:
-    """Each table's rows. Operations with equal rows share them, and their headers say where."""
+) -> tuple[list[Operation], dict[str, Bytes]]:
+    """The operations, whose headers say where their rows start, and each table's rows.
+
+    Operations with equal rows share them.
+    """
     runs, depths = defaultdict[str, list[Bytes]](list), defaultdict[str, int](int)
-    starts: dict[object, int] = {}
+    starts, placed = dict[object, int](), []
     for operation in operations:
-        by_field = defaultdict[str, dict[str, Bytes]](dict)
+        by_field, firsts = defaultdict[str, dict[str, Bytes]](dict), {}
         for name, rows in rows_of(operation, stages, sizes).items():
             by_field[ROW_FIELDS[name]][name] = rows
         for field, own in by_field.items():
@@ -108,18 +111,17 @@ def _lay_out(
                 for name, rows in own.items():
                     spare = ceil(sizes.widths[name] / 8) - rows.shape[1]
                     runs[name].append(np.pad(rows, ((0, 0), (0, spare))))
-            operation.header[field] = starts[key]
-    return {name: np.concatenate(own) for name, own in runs.items()}
+            firsts[field] = starts[key]
+        placed.append(operation.with_fields(**firsts))
+    return placed, {name: np.concatenate(own) for name, own in runs.items()}
 
 
-def _release_early(program: Program) -> None:
-    """Results leave one a cycle, from the first moment at which they cannot overtake the writes."""
+def _soonest_release(program: Program) -> int:
+    """The first operation after which results can leave, one a cycle, and overtake no write."""
     operations, sizes = program.operations[1:], program.sizes
     soonest = max(
         start + operation.sweep_cycles + tail_cycles(operation, sizes) - operation.header["target"]
         for operation, (start, _) in zip(operations, program.spans, strict=True)
         if operation.header["emits"]
     )
-    chosen = np.searchsorted(program.spans[:, 1], soonest)
-    for number, operation in enumerate(operations):
-        operation.header["releases"] = int(number == chosen)
+    return 1 + int(np.searchsorted(program.spans[:, 1], soonest))

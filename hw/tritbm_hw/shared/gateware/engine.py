@@ -133,7 +133,7 @@ class Engine(wiring.Component):
         fill = tables.read(m, "fill", row, cycles)
         step = steps[sizes.to_lanes - sizes.code_cycles - several]
         row = tables.cursor(m, "codes", fresh | step.hands_over, fresh | step.ends, step.adds)
-        codes = tables.read(m, "codes", row, sizes.code_cycles)
+        codes = tables.read_codes(m, row)
         padded, step = steps[sizes.to_padding + 1], steps[sizes.to_accumulator - 1]
         m.d.comb += self.counted.eq(drains)
         for at, lanes in enumerate(self.lanes):

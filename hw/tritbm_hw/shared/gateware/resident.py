@@ -41,28 +41,32 @@ class ResidentTables(Tables):
         return m
 
     def _read(self, m: Module, name: str, address: Value, cycles: int) -> Value:
-        rows, array = self._memories[name], self._sizes.array
-        if name != "codes" or not array.is_large:
-            row = self._part(m, name, name, range(len(rows)), address)
-            return delayed(m, row, cycles - 1, f"{name}_row")
+        row = _rom(m, name, self._memories[name], self._sizes.widths[name], address)
+        return delayed(m, row, cycles - 1, f"{name}_row")
+
+    def read_codes(self, m: Module, address: Value) -> Value:
+        rows, array = len(self._memories["codes"]), self._sizes.array
+        cycles = self._sizes.code_cycles
+        if not array.is_large:
+            row = self._code_part(m, "codes", range(rows), address)
+            return delayed(m, row, cycles - 1, "codes_row")
         words = []
-        for at, part in enumerate(parts := array.code_parts(len(rows))):
-            bits = (len(part) - 1).bit_length()
-            own = replica(m, address[:bits], f"{name}_address_{at}")
-            word = self._part(m, name, f"{name}_{at}", part, own)
+        for at, part in enumerate(parts := array.code_parts(rows)):
+            own = replica(m, address[: (len(part) - 1).bit_length()], f"codes_address_{at}")
+            word = self._code_part(m, f"codes_{at}", part, own)
             if len(parts) > 1:
                 is_read = (address >= part.start) & (address < part.stop)
                 word = Mux(delayed(m, is_read, 2, f"reads_part_{at}"), word, 0)
-            words.append(register(m, word, f"{name}_word_{at}"))
-        return delayed(m, reduce(or_, words), cycles - 3, f"{name}_row")
+            words.append(register(m, word, f"codes_word_{at}"))
+        return delayed(m, reduce(or_, words), cycles - 3, "codes_row")
 
-    def _part(self, m: Module, table: str, name: str, part: range, address: Value) -> Value:
-        bits, load = self._sizes.widths[table], self.load
-        if table == "codes" and self._sizes.array.loaded:
+    def _code_part(self, m: Module, name: str, part: range, address: Value) -> Value:
+        bits, load = self._sizes.widths["codes"], self.load
+        if self._sizes.array.loaded:
             writing = load.enable & (load.address >= part.start) & (load.address < part.stop)
             address = Mux(load.enable, load.address, address)
             return single_port(m, name, len(part), address, writing, load.row[:bits])
-        rows = self._memories[table][part.start : part.stop]
+        rows = self._memories["codes"][part.start : part.stop]
         return _rom(m, name, np.pad(rows, ((0, len(part) - len(rows)), (0, 0))), bits, address)
 
 

@@ -32,6 +32,10 @@ class Tables(wiring.Component):
         """Adds a copy of a table to `m`, and gives its row at `address`, `cycles` later."""
         return self._read(m, name, address, cycles) if self._sizes.widths[name] else Const(0, 1)
 
+    def read_codes(self, m: Module, address: Value) -> Value:
+        """The same for the codes, which take `sizes.code_cycles`."""
+        return self.read(m, "codes", address, self._sizes.code_cycles)
+
     def _read(self, m: Module, name: str, address: Value, cycles: int) -> Value:
         raise NotImplementedError
 
