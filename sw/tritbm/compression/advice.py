@@ -22,7 +22,7 @@ class CompressionWarning(UserWarning):
 
 def _or_fine_tune(network: Network, purpose: str) -> str:
     """The end of a sentence of advice, if fine-tuning takes such a network."""
-    if not is_dense_chain(network.layers + network.decoder):
+    if not is_dense_chain(network.chain):
         return "."
     return f", or {purpose} with {call('finetune', ternary=True)}."
 

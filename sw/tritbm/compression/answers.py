@@ -169,7 +169,7 @@ def is_eight_bit(network: Network) -> bool:
 
 def answers_of(network: FloatNetwork, samples: NDArray[Any]) -> Answers:
     """An 8-bit file's own rounding is no part of its answers, but shows what its makers accept."""
-    chain, kind = network.layers + network.decoder, _KINDS[network.task]
+    chain, kind = network.chain, _KINDS[network.task]
     inputs = network.input_values(samples)
     answers = kind(inputs, in_own_unit(network, run_original(chain, inputs, rounded=False)))
     if is_eight_bit(network):

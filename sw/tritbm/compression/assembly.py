@@ -15,13 +15,13 @@ from tritbm.samples import Bytes, Integers
 
 def ternary_count(network: Network) -> int:
     """Nothing after an identity layer can run in fixed point, so such a decoder stays float."""
-    chain = network.layers + network.decoder
+    chain = network.chain
     return len(chain if all(layer.kind.gives_levels for layer in chain) else network.layers)
 
 
 def cut_layers(network: FloatNetwork, kept: Sequence[Integers]) -> list[FloatLayer]:
     """The layers with only the `kept` units, and the weights between them."""
-    chain = network.layers + network.decoder
+    chain = network.chain
     return list(map(_cut, chain, kept_inputs(chain, kept), kept))
 
 
@@ -47,7 +47,7 @@ def with_origins(
     """Tells each ternary layer which of `network`'s units it has."""
     return [
         replace(new, kept=units, original_units=old.units) if isinstance(new, TernaryLayer) else new
-        for new, old, units in zip(layers, network.layers + network.decoder, kept, strict=True)
+        for new, old, units in zip(layers, network.chain, kept, strict=True)
     ]
 
 
@@ -81,7 +81,7 @@ def kept_values(layer: Layer, units: Integers) -> Integers:
 
 def with_threshold_of(original: Network, result: TernaryNetwork) -> TernaryNetwork:
     """`result` as a detector, if `original` is one and a core can compute its scores."""
-    if original.threshold is None or ternary_count(result) < len(result.layers + result.decoder):
+    if original.threshold is None or ternary_count(result) < len(result.chain):
         return result
     return replace(result, threshold=original.threshold)
 

@@ -112,7 +112,7 @@ def needs_ranges(network: Network) -> bool:
 
 def chosen_rows(count: int, network: Network) -> Integers:
     """Rising indices of all of `count` samples or, of more than fit in memory, a fixed choice."""
-    chain = network.layers + network.decoder
+    chain = network.chain
     widest = max(network.inputs, *(layer.output_size for layer in chain))
     least = max(_LEAST_ROWS // chain[0].geometry.positions, _LEAST_PICTURES)
     most = int(np.clip(_MOST_VALUES // widest, least, _MOST_ROWS))
@@ -132,7 +132,7 @@ def some_rows(samples: NDArray[Any], network: Network) -> NDArray[Any]:
 def _with_bounded_layers(
     network: FloatNetwork, values: Floats | None, tail: float, spare: bool
 ) -> Bounded:
-    chain, top = network.layers + network.decoder, len(network.layers)
+    chain, top = network.chain, len(network.layers)
     readers, scales = readers_of(chain), []
     done: list[FloatLayer] = []
 

@@ -47,7 +47,7 @@ def keep_answers(
     fitted, held_out = (BYTE.values(levels[rows]) for rows in (trial.fitted, trial.held_out))
     kept = choose_units(bounded, fitted, prune)
     layerwise = Layerwise(bounded, fitted, kept)
-    columns = kept_values((bounded.layers + bounded.decoder)[-1], kept[-1])
+    columns = kept_values(bounded.chain[-1], kept[-1])
 
     def losses(layers: Sequence[Layer]) -> Floats:
         outputs = in_own_unit(bounded, run_bounded(layers, held_out, layerwise.count), columns)
@@ -62,7 +62,7 @@ def keep_answers(
     result = layerwise.rounded(widths)
     if prune or network.threshold is None:
         return result
-    loss = Loss.of(losses(result.layers + result.decoder))
+    loss = Loss.of(losses(result.chain))
     is_faithful = trits is None or loss.at_most <= answers.tolerance
     return with_threshold_of(network, result) if is_faithful else result
 
@@ -108,7 +108,7 @@ def _best_bounded(network: FloatNetwork, trial: Trial) -> FloatNetwork:
             break
         bounded = bound_values(network, fitted, tail, spare)
         values = BYTE.values(encode(network, bounded, trial.samples))
-        outputs = run_bounded(bounded.layers + bounded.decoder, values, ternary_count(bounded))
+        outputs = run_bounded(bounded.chain, values, ternary_count(bounded))
         losses = answers.losses(in_own_unit(bounded, outputs), *map(np.arange, outputs.shape))
         # Only held-out samples show that a range is too tight, but they are few.
         loss = (losses[trial.held_out].mean() + losses[trial.fitted].mean()) / 2

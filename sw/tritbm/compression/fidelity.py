@@ -26,8 +26,8 @@ def measure_fidelity(
     calibration_samples: int = 0,
 ) -> Fidelity:
     """Compares the two on what `original.to_samples` gave, over the units that pruning left."""
-    encoded, before = encode(original, compressed, samples), original.on_bytes()
-    after, has_answers = compressed.on_bytes(), original.task in ("classifier", "regressor")
+    encoded = encode(original, compressed, samples)
+    before, after = original.on_bytes(), compressed.on_bytes()
     found = Fidelity(
         len(samples),
         calibration_samples,
@@ -35,7 +35,7 @@ def measure_fidelity(
         clipped_inputs=_clipped_inputs(original, compressed, some_rows(samples, original)),
         clipped_units=_clipped_units(compressed, some_rows(encoded, compressed)),
     )
-    if has_answers:
+    if original.has_answers:
         # Running the original takes longest, so its outputs serve for its answers too.
         theirs, ours = _outputs(before, samples), _outputs(after, encoded)
         found = replace(found, rmse=float(np.sqrt(np.square(ours - theirs).mean())))

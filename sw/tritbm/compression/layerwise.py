@@ -44,7 +44,7 @@ class Layerwise:
     ) -> None:
         self._resting = resting
         self._network, self._values, self._kept = network, values, kept
-        self._chain, self._parts = network.layers + network.decoder, cut_layers(network, kept)
+        self._chain, self._parts = network.chain, cut_layers(network, kept)
         self.count = ternary_count(network)
 
     @cached_property

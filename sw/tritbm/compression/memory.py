@@ -28,7 +28,7 @@ class WeightMemory:
 def memory(network: TernaryNetwork, real_bits: int = 32) -> WeightMemory:
     """Adds up a network's ternary layers, at two bits a trit and `real_bits` a real."""
     float_bits = ternary_bits = 0
-    chain = network.layers + network.decoder
+    chain = network.chain
     for layer, (source, *_) in zip(chain, sources_of(chain), strict=True):
         if not isinstance(layer, TernaryLayer):
             continue

@@ -180,8 +180,7 @@ def _check_data(calibration: Any, validation: Any, evaluation: Any, groups: Any)
 def _check_measuring(
     network: Network, measured: NDArray[Any] | None, labels: Any, prune: float
 ) -> None:
-    has_answers = network.task in ("classifier", "regressor")
-    if prune and has_answers and measured is None:
+    if prune and network.has_answers and measured is None:
         raise InputError(
             "pruning can ruin this model's answers, and only data shows whether it has. Give some "
             f"hundreds of typical samples with {parameter('calibration')}; they need no labels."

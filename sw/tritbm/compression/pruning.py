@@ -40,7 +40,7 @@ def kept_units(scores: Floats, fraction: float) -> Integers:
 
 def has_papers_form(network: Network) -> bool:
     """Dense sigmoid units, perhaps under a linear top, with bytes between them and one trit."""
-    chain = network.layers + network.decoder
+    chain = network.chain
     return (
         is_dense_chain(chain)
         and all(layer.kind.gives_levels for layer in network.layers[:-1])
@@ -56,7 +56,7 @@ def _is_plain(layer: Layer) -> bool:
 
 def can_prune(network: Network, index: int) -> bool:
     """Whether a layer, counted on through the decoder, has units that no answer stands for."""
-    chain = network.layers + network.decoder
+    chain = network.chain
     gives_answers = index == len(chain) - 1 and network.task != "features"
     return index < ternary_count(network) and chain[index].kind.gives_levels and not gives_answers
 
@@ -68,7 +68,7 @@ def unit_scores(network: Network, index: int, spreads: Floats | None = None) -> 
     in can be traded for weights out. So any other unit's score is how much it varies, as its
     `spreads` (J,) say or else the length of its weights, times the length of its weights out.
     """
-    chain = network.layers + network.decoder
+    chain = network.chain
     layer, readers = chain[index], readers_of(chain)[index + 1]
     if spreads is None and has_papers_form(network):
         return layer.scales if isinstance(layer, TernaryLayer) else ternarise(layer.weights)[1]
@@ -82,7 +82,7 @@ def unit_scores(network: Network, index: int, spreads: Floats | None = None) -> 
 def choose_units(network: Network, values: Floats | None, fraction: float) -> list[Integers]:
     """The units that each layer keeps, judged on the first layer's input `values` if given."""
     kept_units(np.ones(1), fraction)
-    chain = network.layers + network.decoder
+    chain = network.chain
     if not fraction:
         return [np.arange(layer.units) for layer in chain]
     ties, is_free = _tied_channels(network)
@@ -122,7 +122,7 @@ def _tied_channels(network: Network) -> tuple[list[Integers], NDArray[np.bool_]]
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    chain = network.layers + network.decoder
+    chain = network.chain
     # Node 0 stands for the inputs, and whatever is tied to it must stay.
     ends = np.cumsum([0, 1, *(layer.units for layer in chain)])
     nodes, readers, links = [np.arange(*pair) for pair in pairwise(ends)], readers_of(chain), []

@@ -19,7 +19,7 @@ _STILL = 1e-6
 
 def prune_codes(network: TernaryNetwork, values: Floats | None, fraction: float) -> TernaryNetwork:
     """Each unit's sums keep their mean and, with the input `values`, their spread too."""
-    chain, kept = network.layers + network.decoder, choose_units(network, values, fraction)
+    chain, kept = network.chain, choose_units(network, values, fraction)
     whole = [layer for layer in chain[: ternary_count(network)] if isinstance(layer, TernaryLayer)]
     parts = list(map(TernaryLayer.take, whole, kept_inputs(chain, kept), kept))
     if values is not None:

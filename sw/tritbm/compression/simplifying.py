@@ -19,7 +19,7 @@ def bounds_of(layer: FloatLayer) -> tuple[float, float]:
 
 def with_linear_layers_joined(network: FloatNetwork) -> FloatNetwork:
     """A dense layer with no activation joins a dense reader, and so needs no range."""
-    chain = network.layers + network.decoder
+    chain = network.chain
     readers, groups = readers_of(chain), [[layer] for layer in chain]
     for index, (source, *_) in enumerate(sources_of(chain)):
         if source in (0, len(network.layers)) or len(readers[source]) > 1:
@@ -40,7 +40,7 @@ def with_room_for_padding(network: FloatNetwork) -> FloatNetwork:
 
     That happens where a batch norm follows an activation. The inputs must lie in 0…1 already.
     """
-    chain, groups = network.layers + network.decoder, []
+    chain, groups = network.chain, []
     for layer, (source, *_) in zip(chain, sources_of(chain), strict=True):
         low, high = bounds_of(chain[source - 1]) if source else (0, 1)
         slack = (high - low) / BYTE.top / 2 if np.isfinite(high - low) else 0
@@ -57,7 +57,7 @@ def _rewired(network: FloatNetwork, groups: Sequence[Sequence[FloatLayer]]) -> F
         return network
     chain: list[FloatLayer] = []
     numbers = [0]
-    for group, old in zip(groups, sources_of(network.layers + network.decoder), strict=True):
+    for group, old in zip(groups, sources_of(network.chain), strict=True):
         sources = tuple(numbers[source] for source in old)
         for layer in group:
             chain.append(replace(layer, sources=() if sources == (len(chain),) else sources))

@@ -73,7 +73,7 @@ class Network:
     def _check_chain(self) -> None:
         if not self.layers:
             raise InputError("a network needs at least one layer.")
-        check_graph(self.layers + self.decoder)
+        check_graph(self.chain)
         if self.label_units is not None:
             require_dense(self.layers, "a joint RBM")
         if self.decoder and self.decoder[-1].output_size != self.inputs:
@@ -110,6 +110,11 @@ class Network:
             raise InputError("a classifier's output scale must be positive, and one for all.")
 
     @property
+    def chain(self) -> tuple[Layer, ...]:
+        """The layers, and then those of any decoder."""
+        return self.layers + self.decoder
+
+    @property
     def inputs(self) -> int:
         return self.layers[0].inputs
 
@@ -133,6 +138,11 @@ class Network:
         if self.targets is not None:
             return "regressor"
         return "classifier" if self.classes and self.label_units is None else "features"
+
+    @property
+    def has_answers(self) -> bool:
+        """Whether its last layer gives the scores of classes, or a regressor's numbers."""
+        return self.task in ("classifier", "regressor")
 
     @property
     def far_out_score(self) -> int:
@@ -282,19 +292,14 @@ class Network:
             threshold = threshold_for(scores, false_alarm, self.far_out_score)
         return replace(network, threshold=threshold)
 
-    @property
-    def _round_trip(self) -> tuple[Layer, ...]:
-        unrolled = self.unrolled()
-        return unrolled.layers + unrolled.decoder
-
     def reconstruct(self, X: Any) -> Floats:
         """The input after a trip to the last layer and back, in floating point, (N, I)."""
-        chain = self._round_trip
+        chain = self.unrolled().chain
         return self._by_chunks(X, chain, lambda outputs, _: outputs)
 
     def reconstruction_error(self, X: Any) -> float:
         """The mean of `(reconstruct(X) − X)²` over all samples and inputs, with X in 0…1."""
-        chain = self._round_trip
+        chain = self.unrolled().chain
 
         def mean_errors(outputs: Floats, rows: NDArray[Any]) -> Floats:
             wanted = BYTE.values(rows) if rows.dtype == np.uint8 else rows
@@ -307,7 +312,7 @@ class Network:
 
         A network that takes raw numbers has no bytes, and counts in 255ths of those numbers.
         """
-        chain = self._round_trip
+        chain = self.unrolled().chain
 
         def raw_score(outputs: Floats, rows: NDArray[Any]) -> Integers:
             errors = np.square(BYTE.top * (outputs - self.input_values(rows))).sum(axis=1)
@@ -388,3 +393,7 @@ class FloatNetwork(Network):
 
     layers: tuple[FloatLayer, ...]
     decoder: tuple[FloatLayer, ...] = ()
+
+    @property
+    def chain(self) -> tuple[FloatLayer, ...]:
+        return self.layers + self.decoder

@@ -78,13 +78,13 @@ class TernaryNetwork(Network):
 
     @property
     def _ternary_chain(self) -> list[TernaryLayer]:
-        return [layer for layer in self.layers + self.decoder if isinstance(layer, TernaryLayer)]
+        return [layer for layer in self.chain if isinstance(layer, TernaryLayer)]
 
     @property
     def _decodes_in_fixed_point(self) -> bool:
         chain = self._ternary_chain
         return (
-            len(self.layers) < len(chain) == len(self.layers + self.decoder)
+            len(self.layers) < len(chain) == len(self.chain)
             and all(layer.kind.gives_levels for layer in chain)
             and chain[-1].gives == BYTE
         )

@@ -76,7 +76,7 @@ def _first_values(graph: GraphBuilder, input_bytes: str, takes: Levels) -> str:
 
 def _layers(graph: GraphBuilder, network: Network, encoded: str) -> list[tuple[Value, Value]]:
     """The pre-activations and the output of each layer, and then of each of the decoder's."""
-    layers, raw = network.layers + network.decoder, network.input_format.raw
+    layers, raw = network.chain, network.input_format.raw
     first = (
         graph.cast(encoded, np.float32) if raw else _first_values(graph, encoded, layers[0].takes)
     )
