@@ -5,11 +5,9 @@ pair of terms that recurs most becomes a new input, again and again, until no pa
 """
 
 import heapq
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +23,10 @@ _DOUBLING_DELAY = 30
 
 # Two words by their numbers, how far the second is shifted beyond the first, and ±1.
 Pair = tuple[int, int, int, int]
+# A word's number, its shift and its sign.
+Digit = tuple[int, int, int]
+# As one number, the sign is in bit 0, and above it `_NO_SHIFT` less the shift.
+_NUMBER_AT, _NO_SHIFT, _GONE = 8, 64, 2**31 - 1
 
 
 class Term(NamedTuple):
@@ -77,87 +79,80 @@ def adder_graph(net: Netlist, inputs: Sequence[Word], codes: Integers) -> list[T
     offsets = np.array([word.low for word in inputs])[fixed] @ codes[fixed]
     terms: list[list[Term]] = [[] for _ in offsets]
     for block in _blocks(codes * ~fixed[:, None]):
-        search = _Search(net, inputs, codes.shape[1])
-        for number, digits in groupby(block, key=lambda digit: digit[0]):
-            for _, unit, shift, sign in digits:
-                search.put(unit, number, shift, sign)
-            search.offer(number)
+        search = _Search(net, inputs, block)
         search.share_pairs()
-        for found, left in zip(terms, search.units, strict=True):
-            found += [Term(search.words[n], shift, sign) for (n, shift), sign in left.items()]
+        for unit, found in enumerate(terms):
+            found += search.terms_of(unit)
     return [Tree(net, found, int(offset)) for found, offset in zip(terms, offsets, strict=True)]
 
 
-def _blocks(codes: Integers) -> Iterator[list[tuple[int, int, int, int]]]:
-    """Each digit as its input, its unit, its shift and its sign."""
-    block: list[tuple[int, int, int, int]] = []
+def _blocks(codes: Integers) -> Iterator[list[list[Digit]]]:
+    """The digits of each unit, for one run of inputs after another."""
+    block: list[list[Digit]] = [[] for _ in codes.T]
     for number, row in enumerate(codes.tolist()):
-        if len(block) >= _BLOCK_TERMS * len(row):
+        if sum(map(len, block)) >= _BLOCK_TERMS * len(row):
             yield block
-            block = []
-        block += [(number, unit, *d) for unit, code in enumerate(row) for d in signed_digits(code)]
+            block = [[] for _ in row]
+        for digits, code in zip(block, row, strict=True):
+            digits += [(number, *digit) for digit in signed_digits(code)]
     yield block
 
 
 class _Search:
-    """`units[j]` maps each of a unit's terms, as a word's number and a shift, to its sign.
+    """Row `j` of `terms` has a unit's terms, each as one number, and `_GONE` in its other slots.
 
-    A pair's count never rises, so it is kept only in the queue, and is checked when it comes up.
-    For that, `flags[number, sign]` has a bit for each shift and unit that has such a term.
+    `slots[number]` maps each unit and shift at which a word is used to its slot in that row.
     """
 
-    def __init__(self, net: Netlist, words: Sequence[Word], units: int) -> None:
+    def __init__(self, net: Netlist, words: Sequence[Word], block: list[list[Digit]]) -> None:
         self.net, self.words = net, list(words)
-        self.units: list[dict[tuple[int, int], int]] = [{} for _ in range(units)]
-        self.uses: dict[int, dict[tuple[int, int], None]] = defaultdict(dict)
-        self.flags: dict[tuple[int, int], int] = defaultdict(int)
-        # The pairs that promise each saving, as a heap. Many small heaps are quicker than one.
-        self.queue: dict[int, list[Pair]] = defaultdict(list)
+        self.widths = np.zeros(len(words) + sum(map(len, block)), np.int32)
+        self.widths[: len(words)] = [len(word.bits) for word in words]
+        self.terms = np.full((len(block), max(map(len, block))), _GONE, np.int32)
+        self.slots: dict[int, dict[tuple[int, int], int]] = defaultdict(dict)
+        for unit, digits in enumerate(block):
+            for slot, digit in enumerate(digits):
+                self._put(unit, slot, *digit)
 
-    def put(self, unit: int, number: int, shift: int, sign: int) -> None:
-        self.units[unit][number, shift], self.uses[number][unit, shift] = sign, None
-        self.flags[number, sign] ^= 1 << shift * len(self.units) + unit
-
-    def offer(self, number: int) -> None:
-        """Queues the pairs of the latest word to be put, with itself and with those before it."""
-        counts: Counter[Pair] = Counter()
-        for unit, shift in self.uses[number]:
-            terms = self.units[unit]
-            ours, sign = (number, shift), terms[number, shift]
-            counts.update(
-                [(t[0], number, shift - t[1], sign * s) for t, s in terms.items() if t < ours]
-            )
-        for pair, count in counts.items():
-            if count > 1:
-                heapq.heappush(self.queue[self._saving(pair, count)], pair)
+    def terms_of(self, unit: int) -> list[Term]:
+        left = sorted(_unpacked(term) for term in self.terms[unit].tolist() if term != _GONE)
+        return [Term(self.words[number], shift, sign) for number, shift, sign in left]
 
     def share_pairs(self) -> None:
-        while self.queue:
-            promised = max(self.queue)
-            pairs = self.queue[promised]
-            while pairs:
-                if (count := self._count(pair := heapq.heappop(pairs))) < 2:
-                    continue
-                if (saving := self._saving(pair, count)) == promised:
-                    self._share(pair)
-                    break
-                heapq.heappush(self.queue[saving], pair)
-            if not pairs:
-                del self.queue[promised]
+        """A pair's saving never rises, so a word's best is found again only when it comes up."""
+        queue = sorted(filter(None, map(self._best_pair, self.slots)))
+        while queue:
+            _, pair = promised = heapq.heappop(queue)
+            found = [self._best_pair(pair[1])]
+            if found == [promised]:
+                self._share(pair)
+                found = [self._best_pair(pair[1]), self._best_pair(len(self.words) - 1)]
+            for best in filter(None, found):
+                heapq.heappush(queue, best)
 
-    def _count(self, pair: Pair) -> int:
-        first, second, apart, relation = pair
-        if apart < 0:
-            first, second = second, first
-        flags, offset = self.flags, abs(apart) * len(self.units)
-        added = flags[first, 1] & flags[second, relation] >> offset
-        return (added | flags[first, -1] & flags[second, -relation] >> offset).bit_count()
-
-    def _saving(self, pair: Pair, count: int) -> int:
-        """Terms that hardly overlap make a wide word, which every later adder pays for."""
-        first, second, apart, _ = pair
-        overlap, width = _overlap(len(self.words[first].bits), len(self.words[second].bits), apart)
-        return 100 * (count - 1) * overlap // width
+    def _best_pair(self, number: int) -> tuple[int, Pair] | None:
+        """The best pair that recurs, of a word and itself or an earlier one, after −its saving."""
+        uses = self.slots[number]
+        if len(uses) < 2:
+            return None
+        units, shifts = np.array(list(uses), np.int32).T
+        rows = self.terms[units]
+        is_negative = ~self.terms[units, list(uses.values())] & 1
+        # With shifts and signs taken relative to this word's, like pairs are equal numbers.
+        relative = rows + 2 * shifts[:, None] ^ is_negative[:, None]
+        pairs = np.sort(relative[rows < number + 1 << _NUMBER_AT])
+        repeats = pairs[1:][pairs[1:] == pairs[:-1]]
+        firsts, lead, relations = _unpacked(repeats)
+        # Terms that hardly overlap make a wide word, which every later adder pays for.
+        tops = self.widths[firsts] + lead, self.widths[number]
+        overlap = np.maximum(np.minimum(*tops) - np.maximum(lead, 0), 0)
+        adders = repeats.searchsorted(repeats, "right") - np.arange(len(repeats))
+        savings = 100 * adders * overlap // (np.maximum(*tops) - np.minimum(lead, 0))
+        # Each term has also met itself, and the word's other terms from both sides.
+        savings[(firsts == number) & (lead >= 0)] = -1
+        if savings[at := savings.argmax()] < 0:
+            return None
+        return -int(savings[at]), (int(firsts[at]), number, -int(lead[at]), int(relations[at]))
 
     def _share(self, pair: Pair) -> None:
         first, second, apart, relation = pair
@@ -166,27 +161,27 @@ class _Search:
             Term(self.words[first], max(-apart, 0), 1),
             Term(self.words[second], max(apart, 0), relation),
         )
+        number, firsts, seconds = len(self.words), self.slots[first], self.slots[second]
         self.words.append(shared.word)
-        for unit, shift in list(self.uses[first]):
-            terms = self.units[unit]
-            sign = terms.get((first, shift))
-            if sign and terms.get((second, shift + apart)) == sign * relation:
-                self._take(unit, first, shift)
-                self._take(unit, second, shift + apart)
-                self.put(unit, len(self.words) - 1, shift + min(apart, 0), sign * shared.sign)
-        self.offer(len(self.words) - 1)
+        self.widths[number] = len(shared.word.bits)
+        for (unit, shift), slot in list(firsts.items()):
+            partner = seconds.get((unit, shift + apart))
+            if partner is None or (unit, shift) not in firsts:
+                continue
+            *_, sign = _unpacked(self.terms.item(unit, slot))
+            if _unpacked(self.terms.item(unit, partner))[-1] == sign * relation:
+                del firsts[unit, shift], seconds[unit, shift + apart]
+                self.terms[unit, partner] = _GONE
+                self._put(unit, slot, number, shift + min(apart, 0), sign * shared.sign)
 
-    def _take(self, unit: int, number: int, shift: int) -> None:
-        sign = self.units[unit].pop((number, shift))
-        del self.uses[number][unit, shift]
-        self.flags[number, sign] ^= 1 << shift * len(self.units) + unit
+    def _put(self, unit: int, slot: int, number: int, shift: int, sign: int) -> None:
+        self.terms[unit, slot] = number << _NUMBER_AT | _NO_SHIFT - shift << 1 | (sign > 0)
+        self.slots[number][unit, shift] = slot
 
 
-@cache
-def _overlap(first: int, second: int, apart: int) -> tuple[int, int]:
-    """The places that two words of these widths have in common, and that they have in all."""
-    tops = first, second + apart
-    return max(min(tops) - max(apart, 0), 0), max(tops) - min(apart, 0)
+def _unpacked(term: Any) -> tuple[Any, Any, Any]:
+    """The `Digit` in a number, or in each of an array's."""
+    return term >> _NUMBER_AT, _NO_SHIFT - (term % (1 << _NUMBER_AT) >> 1), 2 * (term & 1) - 1
 
 
 def times(net: Netlist, total: Multiple, factor: int, constant: int) -> Word:
