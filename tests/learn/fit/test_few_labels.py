@@ -53,6 +53,16 @@ def test_a_model_that_was_not_pretrained_says_so_and_a_rare_class_is_still_learn
     assert "no label: 239. They were used for the encoding only" in str(result)
 
 
+def test_few_labels_can_be_fitted_to_a_board():
+    X, _, some = readings()
+
+    def fits(network):
+        return max(layer.units for layer in network.layers) <= 8
+
+    result = tritbm.fit(X, some, fits=fits, epochs=1, pretrain_epochs=1, verbose=False)
+    assert fits(result.network)
+
+
 def test_no_window_that_is_pretrained_on_shares_a_row_with_a_held_out_one(pretrained):
     ramp = np.arange(250, dtype=np.uint8)
     wear = np.where(ramp % 10, np.nan, ramp / 7)

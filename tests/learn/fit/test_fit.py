@@ -209,6 +209,8 @@ def test_the_command_prints_and_saves_what_python_gives(cli):
         ({"labels": ["a", None] * 25}, "only 1 class"),
         ({"labels": [np.nan] * 50}, "none of the 50 samples has a label"),
         ({"bits": 9}, "1 to 8 bits"),
+        ({"labels": [0, 1] * 25, "trits": np.array([1, 2])}, "one for each"),
+        ({"wired": True, "fits": bool}, "`luts`"),
     ],
 )
 def test_what_cannot_be_fitted_is_refused_before_any_epoch(settings, message):

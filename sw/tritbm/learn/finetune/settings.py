@@ -63,8 +63,10 @@ class FinetuneSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for trits in () if self.trits is None else np.ravel(self.trits).tolist():
-            largest_code(trits)
+        if self.trits is not None:
+            object.__setattr__(self, "trits", each := tuple(np.ravel(self.trits).tolist()))
+            for trits in each:
+                largest_code(trits)
         levels_of(self.bits)
         levels_of(self.input_bits)
         check_count("fan_in", self.fan_in, least=1)

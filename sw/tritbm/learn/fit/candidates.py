@@ -72,7 +72,7 @@ def candidates(data: Examples, asked: FitSettings) -> dict[str, FitSettings]:
 def for_few_labels(data: Examples, asked: FitSettings) -> FitSettings:
     """A network that learns most of what it knows as RBMs, from samples with no labels."""
     plain, inputs = _plain(data, asked), data.all_inputs
-    hidden = tuple(asked.hidden or _layers(data, len(inputs)))
+    hidden = asked.hidden or _layers(data, len(inputs))
     # A wired core has been sized for the plain network's units.
     kind = Relu if is_dense(inputs) or asked.for_wires else Sigmoid
     return replace(
@@ -89,7 +89,7 @@ def for_few_labels(data: Examples, asked: FitSettings) -> FitSettings:
 
 
 def _plain(data: Examples, asked: FitSettings) -> FitSettings:
-    hidden = tuple(asked.hidden or (_hidden(data) if data.labelled else _detector_hidden(data)))
+    hidden = asked.hidden or (_hidden(data) if data.labelled else _detector_hidden(data))
     batch_size = or_default(asked.batch_size, usual_batch_size(len(data.training)))
     return replace(
         asked,

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from tritbm.errors import InputError, parameter
 from tritbm.fixed.wired_size import USUAL_LUT_INPUTS, check_lut_inputs
 from tritbm.layers import Activation
 from tritbm.learn.finetune.settings import FinetuneSettings
@@ -41,11 +44,19 @@ class FitSettings(FinetuneSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.hidden is not None:
+            object.__setattr__(self, "hidden", tuple(np.ravel(self.hidden).tolist()))
         check_count("steps", self.steps, least=0)
         check_count("pretrain_epochs", self.pretrain_epochs, least=0)
         check_count("luts", self.luts, least=1)
         check_lut_inputs(self.lut_width)
+        # Any hidden layer may start as an RBM, so it must be a valid one.
         RBMSettings.read_from(self, learning_rate=None)
+        if self.fits and self.for_wires:
+            raise InputError(
+                f"{parameter('fits')} sizes a folded or a shared core. Give a wired core's room "
+                f"with {parameter('luts')}, as `tritbm_hw.wired_room(board)` finds it."
+            )
 
     @property
     def for_wires(self) -> bool:
