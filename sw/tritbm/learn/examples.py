@@ -117,7 +117,7 @@ class Examples:
                 f"{parameter('validation_data')} has no labels. Give it a label column, as the "
                 f"training data has, or give {parameter('validation_labels')}."
             )
-        part, _, labels = _parts(data if self.labelled else replace(data, labels=None), True)
+        part, rest, labels = _parts(data if self.labelled else replace(data, labels=None), True)
         if labels is not None and self.classes:
             part = replace(part, targets=(targets := class_indices(labels, self.classes)))
             if targets.min() < 0:
@@ -126,9 +126,14 @@ class Examples:
                     "but the training data has none such. Add some to that, or drop these."
                 )
         elif labels is not None:
+            if labels[0].size != self.outputs:
+                raise InputError(
+                    f"{parameter('validation_data')} has {labels[0].size:,} target(s) a sample, "
+                    f"but the training data has {self.outputs:,}. Give it the same ones."
+                )
             part = replace(part, targets=as_targets(labels).reshape(len(part), -1))
         names = _group_names(data)
-        return type(self)(part, None, self.classes, self.input_format, self.targets, None, names)
+        return type(self)(part, None, self.classes, self.input_format, self.targets, rest, names)
 
     @cached_property
     def splitter(self) -> Splitter:
@@ -175,6 +180,17 @@ class Examples:
     @property
     def inputs(self) -> int:
         return int(self.training.samples.shape[1])
+
+    @property
+    def outputs(self) -> int:
+        """The number of classes or targets."""
+        return len(self.classes or self.targets or ())
+
+    @property
+    def places(self) -> Indices:
+        """The rising places of the samples that may be learnt from, with labels or without."""
+        parts = filter(None, (self.training, self.without_labels))
+        return np.sort(np.hstack([np.asarray(part.places) for part in parts]))
 
     @property
     def has_few_labels(self) -> bool:

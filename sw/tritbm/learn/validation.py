@@ -44,7 +44,10 @@ class Validation:
         # Files that go with the training data's rows say nothing of these.
         own = replace(self.options, labels=None, weights_file=None, groups=None, limit=None)
         own = replace(own, weight_column=None, find_labels=like.labelled)
-        return like.alike(read_data(self.data, training, own, notify, labels=self.labels))
+        examples = like.alike(read_data(self.data, training, own, notify, labels=self.labels))
+        if rest := examples.without_labels:
+            notify(f"Validation samples with no label, which are in no figure: {len(rest):,}.")
+        return examples
 
     def examples(self, data: Dataset, notify: Notify, regress: bool = False) -> Examples:
         """`data`, with nothing held out unless that was asked for."""

@@ -141,6 +141,21 @@ def test_validation_data_takes_the_place_of_a_held_out_share(cli):
     assert "'burnt'" in cli("fit", "d.csv", *FLAGS, *own[:2]).refusal()
 
 
+def test_validation_rows_with_no_label_are_counted_and_keep_the_others_in_place(capsys):
+    own = plain(9, seed=1)
+    own.loc[[0, 4, 5], "state"] = None
+    settings = BRIEF | {"epochs": 1, "verbose": True}
+    result = tritbm.fit(plain(60), label_column="state", validation_data=own, **settings)
+    assert result.held_out.tolist() == [1, 2, 3, 6, 7, 8]
+    assert "Validation samples with no label, which are in no figure: 3." in capsys.readouterr().err
+
+
+def test_validation_data_with_other_targets_is_refused():
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    with pytest.raises(tritbm.InputError, match=r"has 3 target.* training data has 2"):
+        tritbm.fit(X, X[:, :2], validation_data=X, validation_labels=X, **BRIEF)
+
+
 def test_a_detectors_threshold_is_set_on_machines_that_it_never_saw():
     X, _, who = people(10, each=60)
     result = tritbm.fit(X, groups=who, false_alarm=0.05, hidden=[24], epochs=10, verbose=False)

@@ -157,9 +157,8 @@ def _rescaled(layer: Layer, old: OutputScale | None, new: OutputScale | None) ->
 def with_outputs(lower: Sequence[Layer], data: Examples, rng: np.random.Generator) -> Network:
     """With a new unit for each class or target."""
     inputs = lower[-1].output_size if lower else data.inputs
-    count = len(data.classes or data.targets or ())
-    limits.check_layer(inputs, count, "the layer of classes")
-    weights = rng.standard_normal((inputs, count)) / math.sqrt(inputs)
+    limits.check_layer(inputs, data.outputs, "the layer of classes")
+    weights = rng.standard_normal((inputs, data.outputs)) / math.sqrt(inputs)
     if is_dense_chain(lower):
         features = BYTE.values(data.training.spaced(_SAMPLES_FOR_FITS).samples)
     else:

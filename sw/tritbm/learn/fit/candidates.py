@@ -117,8 +117,7 @@ def _hidden(data: Examples) -> tuple[int, int]:
 
 def _layers(data: Examples, samples: int) -> tuple[int, int]:
     """Two layers, which grow with the cube root of the number of values to learn from."""
-    outputs = len(data.classes or data.targets or ())
-    wanted = max(5 * np.cbrt(samples * data.inputs), 4 * outputs)
+    wanted = max(5 * np.cbrt(samples * data.inputs), 4 * data.outputs)
     first = _power_of_two(wanted, _FEWEST_UNITS, _MOST_UNITS)
     fitting = max(8, _MOST_FIRST_CODES // data.inputs // 8 * 8)
     return min(first, fitting), first // 2

@@ -142,11 +142,12 @@ def fit(
     )
     named: dict[str, Any] = {
         "label_column": label_column,
+        "unlabelled": unlabelled,
         "window": window,
         "stride": stride,
         "fill": fill or None,
+        "contrast": contrast,
     }
-    named |= {"contrast": contrast, "unlabelled": unlabelled}
     chosen = {name: value for name, value in named.items() if value is not None}
     options = replace(options or DataOptions(), **chosen)
     with Run(verbose, checkpoint) as run:
@@ -187,9 +188,7 @@ def fit_readings(
     data = source = whole
     if splits and not learns_from_all:
         # The held-out samples must have no say in the encoding either.
-        seen = whole.divided(splits[0])
-        places = [np.asarray(part.places) for part in (seen.training, seen.without_labels) if part]
-        dataset, data = encoded(np.searchsorted(readings.places, np.sort(np.hstack(places))))
+        dataset, data = encoded(np.searchsorted(readings.places, whole.divided(splits[0]).places))
         data = data.divided(splits[0])
     elif own := validation.read(dataset, whole, run.tell):
         data, source = replace(whole, validation=own.training), own
@@ -216,8 +215,8 @@ def fit_readings(
         judged = source.training.take(held)
         metrics = measure(network.on_bytes(), answers, data.labels(judged))
         score = held_out_score(data, source, judged, answers, len(unseen))
-    if source is whole:
-        held = np.searchsorted(readings.places, np.asarray(whole.training.places)[held])
+    every_place = readings.places if source is whole else source.places
+    held = np.searchsorted(every_place, np.asarray(source.training.places)[held])
     assert isinstance(network, TernaryNetwork)
     return FitResult(
         network,

@@ -74,7 +74,6 @@ def train_single_bits(data: Examples, asked: FitSettings, run: Run) -> tuple[Net
     bits = _input_bits(data, asked, room)
     batch_size = or_default(asked.batch_size, usual_batch_size(len(data.training)))
     epochs = or_default(asked.epochs, _LENGTH.epochs(data.training, batch_size))
-    outputs = len(data.classes or data.targets or ())
     bending = None
     if distortion := Distortion.of(data, asked.shift, asked.warp):
         bending = Bending(replace(distortion, spared=_UNDISTORTED), shades=not bits.layers())
@@ -88,7 +87,7 @@ def train_single_bits(data: Examples, asked: FitSettings, run: Run) -> tuple[Net
             lut_inputs=lut_inputs,
             largest_code=largest_code(trits),
             # The more classes there are, the fewer of them a unit has anything to say about.
-            output_fan_in=math.ceil(hidden[-1] / math.sqrt(outputs)),
+            output_fan_in=math.ceil(hidden[-1] / math.sqrt(data.outputs)),
             epochs=epochs,
             batch_size=batch_size,
             learning_rate=or_default(asked.learning_rate, _RATE),
@@ -102,10 +101,10 @@ def train_single_bits(data: Examples, asked: FitSettings, run: Run) -> tuple[Net
     def size(*hidden: int) -> int:
         return _luts(learner(hidden).network(), asked)
 
-    useful = max(len(data.training) // _SAMPLES_A_UNIT, _UNITS_AN_OUTPUT * outputs)
+    useful = max(len(data.training) // _SAMPLES_A_UNIT, _UNITS_AN_OUTPUT * data.outputs)
     most = min(useful, limits.MAX_WIDTH, limits.MAX_WEIGHTS // len(bits))
     each = unit_luts(fan_in, lut_inputs=lut_inputs)
-    each += math.sqrt(outputs) * LUT_COSTS[lut_inputs].vote
+    each += math.sqrt(data.outputs) * LUT_COSTS[lut_inputs].vote
     hidden = asked.hidden or [_most_units(size, min(most, round(_SHARING * room / each)), room)]
     _check_room(size(*hidden), room)
     *earlier, units = hidden

@@ -60,8 +60,9 @@ class WiredLearner(Trainer):
             places, sources = place_units(places, interest, units, schedule.fan_in, rng)
             self._hidden.append(BitUnits(len(interest), sources, schedule.fan_in, decay, rng))
             interest = np.ones(units)
-        outputs = len(data.classes or data.targets or ())
-        self._outputs = VotingOutputs(len(interest), outputs, schedule.output_fan_in, decay, rng)
+        self._outputs = VotingOutputs(
+            len(interest), data.outputs, schedule.output_fan_in, decay, rng
+        )
         loss = TargetError(self._scale) if self._scale else CrossEntropy(_SMOOTHING)
         super().__init__([bits, *self._hidden, self._outputs], loss, schedule, data.training)
 
