@@ -243,6 +243,15 @@ def class_metrics(
     return ClassMetrics(tuple(classes), actual, called, hits, int(times.sum() - counts.sum()))
 
 
+def confusion_counts(predicted: Any, labels: Any, classes: Sequence[Any]) -> Integers:
+    """How often each label gets each class, (C, C). Labels that are no class share one more row."""
+    pairs = labelled_pairs(predicted, labels, classes)
+    answers, truths = (class_indices(each, classes) for each in pairs)
+    counts = np.zeros((len(classes) + int((truths < 0).any()), len(classes)), np.int64)
+    np.add.at(counts, (truths, answers), 1)
+    return counts
+
+
 def regression_metrics(predicted: Any, targets: Any, names: Sequence[str]) -> RegressionMetrics:
     """`predicted` and `targets` are (N, J), or (N,) if there is only one name."""
     count = len(predicted)

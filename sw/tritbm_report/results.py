@@ -9,11 +9,10 @@ from markupsafe import Markup
 
 from tritbm import plots
 from tritbm.encoding import InputFormat
-from tritbm.labels import class_indices
 from tritbm.logic import spell
+from tritbm.metrics import confusion_counts
 from tritbm.plots.results import stages
 from tritbm.plots.tiles import image_size
-from tritbm.unlabelled import has_label
 from tritbm_report.markup import Section, blocks, picture
 from tritbm_report.portrait import Portrait
 
@@ -43,19 +42,14 @@ def confusion(subject: Portrait) -> Section | None:
 def _failures(subject: Portrait) -> str:
     """The weakest classes, each with the answer that it most often gets in its place."""
     classes = subject.model.classes or ()
-    known = has_label(subject.labels)
-    truth, found = (
-        class_indices(np.asarray(each)[known], classes)
-        for each in (subject.labels, subject.answers)
-    )
-    counts, wrong = (np.bincount(a, minlength=len(classes)) for a in (truth, truth[truth != found]))
-    sentences = [f"It is wrong for {wrong.sum():,} of {len(truth):,} samples."]
-    for index in np.argsort(-wrong / counts.clip(1), kind="stable")[:_WEAKEST_CLASSES]:
-        if wrong[index]:
-            other = np.bincount(found[(truth == index) & (found != index)]).argmax()
-            name, instead = (spell(str(classes[at])) for at in (index, other))
-            share = wrong[index] / counts[index]
-            sentences.append(f"It misses {share:.1%} of {name}, most often for {instead}.")
+    counts = confusion_counts(subject.answers, subject.labels, classes)
+    mistakes = counts * ~np.eye(*counts.shape, dtype=bool)
+    sentences = [f"It is wrong for {mistakes.sum():,} of {counts.sum():,} samples."]
+    shares = (mistakes.sum(axis=1) / counts.sum(axis=1).clip(1))[: len(classes)]
+    for index in np.argsort(-shares, kind="stable")[:_WEAKEST_CLASSES]:
+        if shares[index]:
+            name, instead = (spell(str(classes[at])) for at in (index, mistakes[index].argmax()))
+            sentences.append(f"It misses {shares[index]:.1%} of {name}, most often for {instead}.")
     return " ".join(sentences)
 
 

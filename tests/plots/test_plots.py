@@ -88,6 +88,13 @@ def test_codes_lie_where_the_model_puts_them(ax):
     assert ax.collections[0].get_offsets().tolist() == [[1, 0], [0.2, 1]]
 
 
+def test_the_code_of_a_sample_with_no_label_is_grey_and_in_no_legend(ax):
+    plots.plot_codes(copier(), [[1, 0], [0, 1], [1, 1]], ["p", None, "q"], ax)
+    greys = np.ptp(ax.collections[0].get_facecolors()[:, :3], axis=1) == 0
+    assert greys.tolist() == [False, True, False]
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["p", "q"]
+
+
 def test_anomaly_scores_show_the_threshold_and_every_sample(ax):
     plots.plot_anomaly_scores(random_network(6, 3, 6, head="score"), random_samples(30, 6), ax)
     assert ax.lines[0].get_xdata()[0] == 96_000

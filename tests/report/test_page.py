@@ -17,7 +17,7 @@ import tritbm_report
 from support.models import random_network, random_rbms, random_samples
 from support.tables import AWKWARD_NAMES, table_model
 from tritbm.encoding import InputFormat
-from tritbm.layers import LabelUnits
+from tritbm.layers import LabelUnits, TernaryLayer
 
 ALWAYS = {"filters", "scores", "memory", "rules", "hardware"}
 DATA, LABELS = ["x.npy"], ["x.npy", "--labels", "y.npy"]
@@ -94,6 +94,15 @@ def test_python_makes_the_page_of_a_regressor_beside_its_raw_original(tmp_path):
     assert "<dd>2, 2</dd>" in found.html
     found.save(tmp_path / "page.html")
     assert "<h1>&lt;b&gt;</h1>" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_an_unknown_label_counts_as_wrong_and_a_mark_for_none_does_not_count():
+    larger = tritbm.TernaryNetwork(
+        [TernaryLayer(np.eye(2, dtype=int), [1, 1], [0, 0], "identity")], classes="ab"
+    )
+    X, y = [[1, 0], [1, 0], [0, 1], [1, 0], [0, 1]], ["a", "b", "b", "c", "NA"]
+    text = "It is wrong for 2 of 4 samples. It misses 50.0% of b, most often for a."
+    assert text in tritbm_report.report(larger, X, y).html
 
 
 def test_a_ternary_model_is_shown_beside_imported_weights_that_it_came_from(report):

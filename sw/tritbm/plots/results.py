@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import PowerNorm
+from matplotlib.colors import PowerNorm, to_rgba
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from tritbm.errors import InputError
 from tritbm.io.any_model import network_of
-from tritbm.labels import as_targets, check_label_count, class_indices, labelled_pairs
-from tritbm.metrics import regression_metrics
+from tritbm.labels import as_targets, check_label_count, labelled_pairs
+from tritbm.metrics import confusion_counts, regression_metrics
 from tritbm.network import Network
 from tritbm.plots.style import BLUE, ORANGE, add_legend, axes, label, name_ticks
+from tritbm.unlabelled import as_labels, has_label
 
 _MOST_COUNTED_CLASSES = 12
 _MOST_NAMED_CLASSES = 40
@@ -54,10 +55,7 @@ def plot_confusion(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
         raise InputError("a confusion matrix needs a model with classes.")
     classes, size = network.classes, len(network.classes)
     answers = network.predict(X)
-    pairs = labelled_pairs(answers, network.input_format.by_sample(y, len(answers)), classes)
-    predicted, actual = (class_indices(each, classes) for each in pairs)
-    counts = np.zeros((size + int((actual < 0).any()), size), np.int64)
-    np.add.at(counts, (actual, predicted), 1)
+    counts = confusion_counts(answers, network.input_format.by_sample(y, len(answers)), classes)
 
     # The square root keeps the few mistakes visible beside the diagonal.
     ax, shade = axes(ax), PowerNorm(0.5, 0, counts.max())
@@ -72,7 +70,8 @@ def plot_confusion(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
         name_ticks(ax.xaxis, range(size), classes, rotation=90 if is_long else 0)
         name_ticks(ax.yaxis, range(len(counts)), [*classes, "(other)"][: len(counts)])
     ax.set(xlabel="predicted", ylabel="label", frame_on=False)
-    ax.set_title(f"{np.mean(actual == predicted):.2%} of {len(actual):,} right", fontsize="medium")
+    total = counts.sum()
+    ax.set_title(f"{counts.trace() / total:.2%} of {total:,} right", fontsize="medium")
     return ax
 
 
@@ -105,12 +104,15 @@ def plot_codes(model: Any, X: Any, y: Any = None, ax: Axes | None = None) -> Axe
     samples = network.to_samples(X)
     step = max(1, -(-len(samples) // _MOST_POINTS))
     codes, ax = network.on_bytes().transform(samples[::step]), axes(ax)
-    labels = np.zeros(len(samples)) if y is None else np.ravel(y)
+    y = network.input_format.by_sample(y, len(samples))
+    labels = np.zeros(len(samples)) if y is None else as_labels(y).ravel()
     check_label_count(len(labels), len(samples))
-    names, groups = np.unique(labels[::step], return_inverse=True)
+    known = has_label(labels[::step])
+    names, groups = np.unique(labels[::step][known], return_inverse=True)
     palette = colormaps["tab10" if len(names) <= 10 else "tab20"]
     size = float(np.clip(20_000 / len(codes), 4, 20))
-    colours = palette(groups % palette.N)
+    colours = np.tile(to_rgba("lightgrey"), (len(codes), 1))
+    colours[known] = palette(groups % palette.N)
     ax.scatter(codes[:, 0], codes[:, 1], s=size, c=colours, linewidths=0, rasterized=True)
     if 1 < len(names) <= palette.N:
         dots = [ax.scatter([], [], s=20, color=palette(index)) for index in range(len(names))]
