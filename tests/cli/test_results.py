@@ -1,6 +1,8 @@
 import csv
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from support.models import random_network
 from tritbm.encoding import Column, InputFormat, Scaling, Window
 from tritbm.layers import FloatLayer, OutputScale, TernaryLayer
 from tritbm.network import FloatNetwork, TernaryNetwork
+from tritbm_hw import Accelerator
 
 FORMAT = InputFormat(scaling=Scaling.between([0, 0], [10, 10]), columns=(Column("a"), Column("b")))
 LARGER = FloatNetwork(
@@ -106,3 +109,23 @@ def test_a_file_in_a_folder_of_weights_is_not_overwritten(cli):
     np.save("x.npy", [[0.5, 0.25]])
     assert "also an input" in cli("features", "model", "x.npy", "-o", "model/W.npy").refusal()
     assert np.load("model/W.npy").shape == (2, 3)
+
+
+def test_a_boards_scores_follow_their_rows_and_times(cli, monkeypatch):
+    silent = TernaryLayer(np.zeros((2, 2), int), [1, 1], [0, 0], "relu")
+    TernaryNetwork([silent], [silent], threshold=9, input_format=FORMAT).save("m.tritbm")
+    board = SimpleNamespace(
+        design=Accelerator("m.tritbm").design,
+        run=lambda samples, on_result: np.arange(len(samples)),
+        link=SimpleNamespace(retries=0, framing_errors=0),
+    )
+    monkeypatch.setattr("tritbm_cli.commands.run._connect", lambda *_: nullcontext(board))
+    lines = cli("run", "m.tritbm", "log.csv", "--port", "sim", "--rows").out.splitlines()
+    assert lines[1] == "4  2024-01-02  1"
+
+
+def test_an_onnx_file_is_known_in_any_case_and_takes_no_modules_name(cli):
+    LARGER.save("m.tritbm")
+    cli("export", "m.tritbm", "-o", "M.ONNX")
+    assert Path("M.ONNX").is_file()
+    assert "--name" in cli("export", "m.tritbm", "-o", "n.onnx", "--name", "top").refusal()

@@ -62,9 +62,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Outcome:
-    if args.output.suffix == ".onnx":
+    ending = args.output.suffix.lower()
+    if ending == ".onnx":
         return _onnx_alone(args)
-    if args.output.suffix.lower() in (".c", ".h", ".cpp"):
+    if ending in (".c", ".h", ".cpp"):
         return _plain_c(args)
     network, wrapper = load_ternary(args), Wrapper(**_ports_given(args))
     design = accelerator_from(args, network).design
@@ -96,7 +97,7 @@ def _onnx_alone(args: Namespace) -> Outcome:
 
 def _plain_c(args: Namespace) -> Outcome:
     flags = [flag for flag in _core_flags_given(args) if flag not in _ALSO_FOR_C]
-    flags += ["--onnx"] * args.onnx + ["--name"] * (args.name != DEFAULT_NAME)
+    flags += ["--onnx"] * args.onnx
     if flags:
         raise InputError(
             f"{flags[0]} is for a core, but {args.output} is plain C. Leave it out, or give -o a "
@@ -117,4 +118,5 @@ def _core_flags_given(args: Namespace) -> list[str]:
         *folding_flags_given(args),
         *map(parameter, _ports_given(args)),
         *["--data"] * bool(args.data),
+        *["--name"] * (args.name != DEFAULT_NAME),
     ]

@@ -135,7 +135,7 @@ def _list_scores(args: Namespace, outcome: Outcome) -> Outcome:
     note(outcome.text)
     keys = [key for key in ("rows", "times") if args.rows and key in outcome.data]
     rows = zip(*(outcome.data[key] for key in [*keys, "scores"]), strict=True)
-    return Outcome(outcome.data, "\n".join("\t".join(map(str, row)) for row in rows))
+    return Outcome(outcome.data, "\n".join("  ".join(map(str, row)) for row in rows))
 
 
 def _logits_outcome(
