@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -109,9 +110,26 @@ class Table(Source):
         width: int,
     ) -> None:
         self.name, self.read, self.names, self.width = name, read, names, width
+        self._held: list[Cells] = []
+        self._after_held: Iterator[Cells] | None = None
+
+    @cached_property
+    def first(self) -> Cells:
+        blocks = filter(len, self.read())
+        self._held, self._after_held = [next(self._checked(blocks))], blocks
+        return self._held[0]
 
     def blocks(self, limit: int | None = None) -> Iterator[Cells]:
-        blocks, count = without_summary(filter(len, self.read())), 0
+        return self._checked(without_summary(self._parsed()), limit)
+
+    def _parsed(self) -> Iterator[Cells]:
+        """Goes on where `first` stopped, as parsing is most of the work."""
+        yield from self._held
+        rest, self._after_held = self._after_held, None
+        yield from rest or islice(filter(len, self.read()), len(self._held), None)
+
+    def _checked(self, blocks: Iterator[Cells], limit: int | None = None) -> Iterator[Cells]:
+        count = 0
         while count != limit:
             with decoding(self.name):
                 cells = next(blocks, None)
