@@ -152,6 +152,27 @@ def test_an_empty_cell_far_down_a_file_gets_its_own_row_number(tmp_path):
     assert "row 20,001, column 2 is empty" in refusal(read, path)
 
 
+@pytest.mark.parametrize("limit", [None, 3, 35_000])
+def test_blank_lines_count_as_rows_in_every_block_of_a_long_file(tmp_path, limit):
+    values = np.random.default_rng(0).integers(0, 256, (70_000, 2))
+    path = write(tmp_path / "d.csv", "a,b\n" + "".join(f"{a},{b}\n\n" for a, b in values.tolist()))
+    data = read(path, imported(2), range=(0, 255), limit=limit)
+    assert np.array_equal(data.samples, values[:limit])
+    assert np.array_equal(data.rows, np.arange(2, 140_002, 2)[:limit])
+
+
+def test_a_row_of_empty_cells_is_no_sample_even_if_gaps_are_filled(tmp_path):
+    data = read(write(tmp_path / "d.csv", "a,b\n0.2,1\n,\nNA,0.4\n0.2, \n"), fill=True)
+    assert data.rows.tolist() == [2, 4, 5]
+    assert data.samples.tolist() == [[51, 255], [51, 102], [51, 102]]
+
+
+@pytest.mark.parametrize("name", ["C:\\Export", "room\xa0name", "kind (a+b) #"])
+def test_a_repeated_header_over_words_is_skipped_whatever_signs_it_has(tmp_path, name):
+    path = write(tmp_path / "d.csv", f"{name},wet\nhall,yes\nshed,no\n" * 2)
+    assert read(path).rows.tolist() == [2, 3, 5, 6]
+
+
 def test_the_header_flags_settle_a_doubtful_first_row(tmp_path):
     path = write(tmp_path / "d.csv", "0,1,2\n3,4,5\n")
     assert read(path, header=False).samples.tolist() == [[0, 1, 2], [3, 4, 5]]

@@ -1,13 +1,14 @@
 """CSV and its like. Arrow splits each block of plain rows, and Python the blocks with odd ones."""
 
 import io
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +27,7 @@ from tritbm.io.data.text_files import DELIMITERS, Row, TextFile, find_delimiter,
 _HEAD_CHARACTERS = 1 << 18
 # Their blocks are so short that a call for each column takes as long as its cells do.
 _MANY_COLUMNS = 128
+_TRIAL_CELLS = 64
 
 
 class TextCells(Cells):
@@ -38,31 +40,45 @@ class TextCells(Cells):
         self.rows, self.names, self.mark = np.add(rows, 1), layout.names, mark
         self._plain: dict[int, NDArray[Any] | None] = {}
 
+    def column(self, column: int) -> pa.Array:
+        return self.values.column(column).chunk(0)
+
+    def head(self, count: int) -> Self:
+        some = super().head(count)
+        some._plain = {at: a[:count] for at, a in self._plain.items() if a is not None}
+        return some
+
     def plain(self, column: int) -> NDArray[Any] | None:
         if column not in self._plain:
-            self._plain[column] = _as_numbers(self.values.column(column).chunk(0), self.mark)
-        return None if (found := self._plain[column]) is None else found[: len(self)]
+            self._plain[column] = _as_numbers(self.column(column), self.mark)
+        return self._plain[column]
 
     def distinct(self, column: int) -> tuple[NDArray[Any], list[str]]:
-        cells = pc.utf8_trim_whitespace(self.values.column(column).chunk(0))
-        coded = cells.dictionary_encode()
-        return _view(coded.indices), coded.dictionary.to_pylist()
+        coded = self.column(column).dictionary_encode()
+        trimmed = pc.utf8_trim_whitespace(coded.dictionary).dictionary_encode()
+        return _view(trimmed.indices).take(_view(coded.indices)), trimmed.dictionary.to_pylist()
 
     def texts(self, column: int) -> NDArray[Any]:
         # Times seldom repeat, so `distinct` would only add to the work.
-        return np.array(pc.utf8_trim_whitespace(self.values.column(column)).to_pylist(), object)
+        return np.array(pc.utf8_trim_whitespace(self.column(column)).to_pylist(), object)
 
     def _numbers(self, columns: Sequence[int]) -> NDArray[Any]:
         if len(columns) > _MANY_COLUMNS:
-            chunks = [self.values.column(at).chunk(0) for at in columns]
-            if (found := _as_numbers(pa.concat_arrays(chunks), self.mark)) is not None:
+            cells = pa.concat_arrays(list(map(self.column, columns)))
+            if (found := _as_numbers(cells, self.mark)) is not None:
                 return found.reshape(len(columns), -1).T
         return np.array([self.parsed(at) for at in columns]).T
 
 
+# `to_numpy` and `pa.array` would import pandas, which takes longer than reading most files.
 def _view(array: pa.Array) -> NDArray[Any]:
-    # `to_numpy` would import pandas, which takes longer than reading most files.
     return np.from_dlpack(array)
+
+
+def _strings(texts: Iterable[str]) -> pa.Array:
+    cells = list(map(str.encode, texts))
+    offsets = np.cumsum([0, *map(len, cells)], dtype=np.int32)
+    return pa.StringArray.from_buffers(len(cells), *map(pa.py_buffer, (offsets, b"".join(cells))))
 
 
 def _as_numbers(cells: pa.Array, mark: str | None) -> NDArray[Any] | None:
@@ -72,12 +88,18 @@ def _as_numbers(cells: pa.Array, mark: str | None) -> NDArray[Any] | None:
             return None
         characters = pa.py_buffer(text.replace(b",", b".") if mark == "," else text)
         cells = pa.Array.from_buffers(cells.type, len(cells), [valid, offsets, characters])
-    for trim in (False, True):
-        cells = pc.utf8_trim_whitespace(cells) if trim else cells
+    for spelt in (lambda cells: cells, _respelt):
         with suppress(pa.ArrowInvalid):
-            cells[:4].cast(pa.float64())  # A cast that fails goes on to the end, and slowly.
-            return _view(cells.cast(pa.float64()))
+            # A cast that fails goes on to the end, and slowly.
+            spelt(cells[:_TRIAL_CELLS]).cast(pa.float64())
+            return _view(spelt(cells).cast(pa.float64()))
     return None
+
+
+def _respelt(cells: pa.Array) -> pa.Array:
+    """Arrow casts no padded cell, and neither pandas's missing one nor R's."""
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.is_in(cells, _strings(["", "NA"])), _strings(["nan"])[0], cells)
 
 
 def samples_among(
@@ -85,8 +107,9 @@ def samples_among(
 ) -> Iterator[Cells]:
     """One block, of those numbered rows that are samples, or none."""
     if samples := {at: row[: layout.width] for at, row in rows if layout.is_sample(row, at)}:
-        columns = [pa.array(column, pa.string()) for column in zip(*samples.values(), strict=True)]
-        yield TextCells(pa.table(columns, [""] * layout.width), list(samples), layout, mark)
+        columns = list(map(_strings, zip(*samples.values(), strict=True)))
+        table = pa.Table.from_arrays(columns, [""] * layout.width)
+        yield TextCells(table, list(samples), layout, mark)
 
 
 def open_text(path: Path, options: DataOptions, known: Collection[str]) -> tuple[Table, Layout]:
@@ -118,12 +141,11 @@ def _blocks(
         rows = split(lines, delimiter, layout.source, text.skip)
         at = text.skip + sum(1 for _ in islice(rows, layout.start - text.skip))
         while piece := text.read(line * block_rows(layout.width)):
-            if table := _plain_rows(regular(piece, delimiter), delimiter, layout):
-                cells = TextCells(table, np.arange(at, at + len(table)), layout, mark)
-                if any(
-                    _has_only_samples(cells, column, layout) for column in (0, 1)[: cells.width]
-                ):
-                    at += len(cells)
+            if found := _plain_rows(regular(piece, delimiter), delimiter, layout):
+                table, is_filled = found
+                cells = TextCells(table, at + np.flatnonzero(is_filled), layout, mark)
+                if _has_only_samples(cells, layout):
+                    at += len(is_filled)
                     yield cells
                     continue
             own, odd = io.StringIO(piece), []
@@ -134,8 +156,8 @@ def _blocks(
             at += len(odd)
 
 
-def _plain_rows(piece: str, delimiter: str, layout: Layout) -> pa.Table | None:
-    """The cells, if each line is one row. Arrow would lose count of the rows among other lines."""
+def _plain_rows(piece: str, delimiter: str, layout: Layout) -> tuple[pa.Table, Any] | None:
+    """The cells, and which lines have any. None unless each line is one row, or is blank."""
     if "#" in piece and "\n#" in f"\n{piece}":
         return None
     if '"' in piece:
@@ -152,19 +174,32 @@ def _plain_rows(piece: str, delimiter: str, layout: Layout) -> pa.Table | None:
         )
     except pa.ArrowInvalid:
         return None
-    lines = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) + (piece[-1] != "\n")
-    if len(table) != lines:
+    is_end = np.frombuffer(data, np.uint8) == ord("\n")
+    is_filled = np.ones(1 + np.count_nonzero(is_end[:-1]), bool)
+    if len(table) < len(is_filled):
+        is_filled = ~is_end[np.append(0, np.flatnonzero(is_end[:-1]) + 1)]
+    if not 0 < len(table) == np.count_nonzero(is_filled):
         return None
     if any(pc.max(pc.binary_length(spare)).as_py() for spare in table.columns[layout.width :]):
         return None
-    return table.select(range(layout.width)).combine_chunks()
+    return table.select(range(layout.width)).combine_chunks(), is_filled
 
 
-def _has_only_samples(cells: TextCells, at: int, layout: Layout) -> bool:
-    """Any one column with no empty cell and no heading shows that no row is empty or a header."""
-    headings = [row[at] for row in layout.repeated if row[at:]]
-    if all(kind_of(text) == "word" for text in headings) and cells.plain(at) is not None:
-        return True
-    pattern = "|".join(rf"\Q{text}\E".replace(" ", r"\E\s+\Q") for text in ["", *headings])
-    found = pc.match_substring_regex(cells.values.column(at), rf"^\s*({pattern})\s*$")
-    return not pc.any(found).as_py()
+def _has_only_samples(cells: TextCells, layout: Layout) -> bool:
+    """Whether each row has a cell that is neither empty nor a heading."""
+    in_doubt = np.ones(len(cells), bool)
+    # Numbers must be parsed anyway, so they tell at no cost.
+    for at in sorted(range(cells.width), key=lambda at: layout.kinds[at] != "number"):
+        in_doubt &= _may_be_no_value(cells, at, [row[at] for row in layout.repeated if row[at:]])
+        if not in_doubt.any():
+            return True
+    return False
+
+
+def _may_be_no_value(cells: TextCells, at: int, headings: list[str]) -> NDArray[Any]:
+    if all(kind_of(text) == "word" for text in headings) and (plain := cells.plain(at)) is not None:
+        return np.asarray(np.isnan(plain))
+    blank = r"[\s\pZ]"
+    pattern = "|".join(f"{blank}+".join(map(re.escape, text.split())) for text in ["", *headings])
+    found = pc.match_substring_regex(cells.column(at), f"^{blank}*({pattern}){blank}*$")
+    return _view(found.cast(pa.uint8())).view(bool)
