@@ -117,7 +117,7 @@ def unit_values(
     if len(numeric) == len(columns):
         return cells.numbers(positions, missing)
     starts = np.cumsum([0, *(len(column.units) for column in columns)])
-    result = np.empty((len(cells), starts[-1]))
+    result = np.empty((len(cells), starts[-1]), order="F")
     result[:, number_units(columns)] = cells.numbers(numeric, missing)
     for column, position, start, end in zip(columns, positions, starts, starts[1:], strict=False):
         if column.kind != "number":

@@ -1,7 +1,8 @@
 """Labels: a class or a number for each sample."""
 
+import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -133,7 +134,9 @@ def from_words(words: Any, source: str, unlabelled: Mark = None) -> Labels:
     """From words, or what `label_cells` gave: numbers if they all are, so that files are alike."""
     if isinstance(words, np.ndarray) and words.dtype.kind != "O":
         return _narrowed(as_labels(words, unlabelled))
-    counts = Counter(words := list(words))
+    places: dict[Any, int] = defaultdict(itertools.count().__next__)
+    codes = np.fromiter(map(places.__getitem__, words), np.intp, len(words))
+    counts = dict(zip(places, np.bincount(codes).tolist(), strict=True))
     amounts = {key for key in counts if not isinstance(key, str)}
     spelt = {a: as_word(str(a).replace("nan", "")) if a in amounts else a for a in counts}
     gaps = _gaps(set(spelt.values()), unlabelled)
@@ -147,8 +150,7 @@ def from_words(words: Any, source: str, unlabelled: Mark = None) -> Labels:
         values, dtype = usual | dict.fromkeys(gaps, ""), f"U{max(map(len, usual))}"
         limits.check_loaded_size(len(words) * np.dtype(dtype).itemsize, source)
     labels = np.array([values.get(word, np.nan) for word in spelt.values()], dtype)
-    places = {key: at for at, key in enumerate(spelt)}
-    return np.asarray(labels[np.fromiter(map(places.__getitem__, words), np.intp, len(words))])
+    return labels.take(codes)
 
 
 def _gaps(words: set[str], unlabelled: Mark) -> set[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 import numpy as np
 
@@ -16,20 +15,27 @@ _COLUMNS = _ROWS = 8
 
 def without_summary(blocks: Iterable[Cells]) -> Iterator[Cells]:
     """Passes a whole table on, and then looks at its last rows."""
-    sums, count = np.zeros(_COLUMNS), 0
+    sums, count = np.zeros(1), 0
     for cells in blocks:
         yield cells
         if not count:
             last_columns = range(cells.width)[-_COLUMNS:]
             numeric = [at for at in last_columns if cells.kind(at) == "number"]
-        values = np.zeros((_COLUMNS, len(cells)))
-        for column, at in zip(values, numeric, strict=False):
-            with suppress(InputError):
-                column[:] = cells.parsed(at).clip(-1e100, 1e100)
-        values[np.isnan(values)] = 0
-        sums, count = sums + values.sum(axis=1), count + len(cells)
+        columns = [_terms(cells, at) for at in numeric]
+        sums, count = np.add(sums, [column.sum() for column in columns]), count + len(cells)
     if count:
-        _refuse_summary(cells, values.T, sums - values[:, -1], count)
+        values = np.reshape(columns, (-1, len(cells))).T
+        _refuse_summary(cells, values, sums - values[-1], count)
+
+
+def _terms(cells: Cells, at: int) -> np.ndarray:
+    """A column's numbers, with 0 for any that is missing, and none so large as to overflow."""
+    try:
+        values = cells.parsed(at).clip(-1e100, 1e100)
+    except InputError:
+        return np.zeros(len(cells))
+    values[np.isnan(values)] = 0
+    return values
 
 
 def _refuse_summary(cells: Cells, values: np.ndarray, sums: np.ndarray, count: int) -> None:
