@@ -55,10 +55,16 @@ class Entrant(ABC):
 
 
 class Candidate(Entrant):
-    """An entrant that is one network, trained whole."""
+    """An entrant that is one network, trained whole.
 
-    # Whether `briefly` changes what `train` gives.
+    Attributes
+    ----------
+    takes_long : whether `briefly` changes what `train` gives.
+    takes_widths : whether it can have the trits and bits that a user asks for.
+    """
+
     takes_long: ClassVar[bool] = False
+    takes_widths: ClassVar[bool] = False
 
     @abstractmethod
     def train(self, data: Examples, run: Run, briefly: bool = False) -> tuple[Network, int]:

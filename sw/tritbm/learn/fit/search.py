@@ -47,5 +47,4 @@ def _rivals(data: Examples, asked: FitSettings) -> list[Candidate]:
         return []
     rivals = limits_candidates(data, asked) + sliding_candidates(data, asked)
     has_widths = asked.trits or asked.bits or asked.input_bits
-    # Only training through the codes can give a network any widths that are asked for.
-    return [rival for rival in rivals if rival.takes_long or not has_widths]
+    return [rival for rival in rivals if rival.takes_widths or not has_widths]

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from tritbm.errors import InputError, parameter
 from tritbm.fixed.wired_size import USUAL_LUT_INPUTS, check_lut_inputs
 from tritbm.layers import Activation
@@ -45,7 +43,7 @@ class FitSettings(FinetuneSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.hidden is not None:
-            object.__setattr__(self, "hidden", tuple(np.ravel(self.hidden).tolist()))
+            object.__setattr__(self, "hidden", tuple(self.hidden))
         check_count("steps", self.steps, least=0)
         check_count("pretrain_epochs", self.pretrain_epochs, least=0)
         check_count("luts", self.luts, least=1)

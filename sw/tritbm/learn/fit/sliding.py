@@ -64,7 +64,7 @@ class PatternCounts(Sliding):
 
 
 class Convolutions(Sliding):
-    name, takes_long = "convolutional", True
+    name, takes_long, takes_widths = "convolutional", True, True
 
     def train(self, data: Examples, run: Run, briefly: bool = False) -> tuple[Network, int]:
         batches = data.training.batch_count(_BATCH_SIZE)
