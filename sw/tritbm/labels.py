@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.encoding.spelling import as_word, quoted, word_key
+from tritbm.encoding.spelling import quoted
 from tritbm.errors import InputError, parameter
-from tritbm.unlabelled import as_labels, given_labels, has_label, is_mark, is_usual_mark
+from tritbm.unlabelled import as_labels, given_labels, has_label, is_mark, is_usual_mark, label_key
 
 _FEW_CLASSES = 12
 _MANY_CLASSES = 100
@@ -84,7 +84,7 @@ def class_indices(labels: Any, classes: Sequence[Any]) -> NDArray[np.int64]:
         raise InputError("some samples have no label, but here each needs one. Leave those out.")
     distinct, positions = np.unique(np.ravel(labels), return_inverse=True)
     found = [-1] * len(distinct)
-    for key in (_number, lambda label: word_key(as_word(str(label))), str):
+    for key in (_number, label_key, str):
         known = {key(name): index for index, name in enumerate(classes) if key(name) is not None}
         found = [known.get(key(a), at) for a, at in zip(distinct.tolist(), found, strict=True)]
     if max(found, default=0) < 0:
@@ -96,8 +96,8 @@ def class_indices(labels: Any, classes: Sequence[Any]) -> NDArray[np.int64]:
 
 
 def names_a_class(words: Iterable[str], classes: Sequence[Any]) -> bool:
-    keys = {word_key(as_word(str(name))) for name in classes} | set(map(_number, classes)) - {None}
-    return any(word_key(as_word(word)) in keys or _number(word) in keys for word in words)
+    keys = set(map(label_key, classes)) | set(map(_number, classes)) - {None}
+    return any(label_key(word) in keys or _number(word) in keys for word in words)
 
 
 def check_label_count(labels: int, samples: int) -> None:
@@ -114,10 +114,9 @@ def comparable(labels: Any, classes: Sequence[Any] | None = None) -> NDArray[np.
     if classes is None or not present.any():
         return present
     words, places = np.unique(given_labels(labels).ravel().astype(str), return_inverse=True)
-    own = {word_key(as_word(str(name))) for name in classes}
+    own = set(map(label_key, classes))
     marks = [
-        (is_usual_mark(word) or is_mark(word, -1)) and word_key(as_word(word)) not in own
-        for word in words
+        (is_usual_mark(word) or is_mark(word, -1)) and label_key(word) not in own for word in words
     ]
     present[present] = ~np.array(marks)[places]
     return present

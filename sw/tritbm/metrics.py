@@ -13,7 +13,7 @@ from tritbm.encoding.spelling import as_word
 from tritbm.errors import InputError
 from tritbm.labels import as_targets, class_indices, comparable, labelled_pairs
 from tritbm.samples import Floats, Integers
-from tritbm.text import printable, table
+from tritbm.text import one_line, table
 
 if TYPE_CHECKING:
     from tritbm.network import Network
@@ -82,9 +82,8 @@ class ClassMetrics:
 
     def __repr__(self) -> str:
         shares = (map(_percent, each) for each in (self.recall, self.precision))
-        rows = zip(
-            map(_one_line, self.classes), map("{:,}".format, self.actual), *shares, strict=True
-        )
+        names = (one_line(str(name)) for name in self.classes)
+        rows = zip(names, map("{:,}".format, self.actual), *shares, strict=True)
         lines = [
             f"Accuracy: {self.accuracy:.2%} ({self.hits.sum():,} of {self.predicted.sum():,}). "
             f"Balanced accuracy: {self.balanced_accuracy:.2%}.",
@@ -149,7 +148,7 @@ class RegressionMetrics:
 
     def __repr__(self) -> str:
         rows = (
-            (_one_line(name), "-" if np.isnan(r2) else f"{r2:.4f}", f"{rmse:.4g}", f"{mae:.4g}")
+            (one_line(name), "-" if np.isnan(r2) else f"{r2:.4f}", f"{rmse:.4g}", f"{mae:.4g}")
             for name, r2, rmse, mae in zip(self.targets, *self._columns.values(), strict=True)
         )
         return table([("target", "R²", "RMSE", "MAE"), *rows]) + _left_out(self.unlabelled)
@@ -228,8 +227,7 @@ def class_metrics(
     Each pair counts so many `times`.
     """
     times = np.broadcast_to(times, len(predicted))
-    pairs = np.arange(len(predicted))
-    pairs, labels = labelled_pairs(pairs, labels, classes)
+    pairs, labels = labelled_pairs(np.arange(len(predicted)), labels, classes)
     predicted, counts = np.asarray(predicted)[pairs], times[pairs]
     answers, truths = class_indices(predicted, classes), class_indices(labels, classes)
     actual, called, hits = (
@@ -281,7 +279,3 @@ def _or_none(value: Any) -> float | None:
 
 def _percent(share: float) -> str:
     return "-" if np.isnan(share) else f"{share:.2%}"
-
-
-def _one_line(name: object) -> str:
-    return printable(str(name)).replace("\n", r"\n")

@@ -13,7 +13,7 @@ from tritbm.layers import TernaryLayer
 from tritbm.layers.geometry import spell_shape
 from tritbm.layers.graph import is_dense_chain, peak_values, sources_of
 from tritbm.network import Network, Task, TernaryNetwork
-from tritbm.text import printable, table
+from tritbm.text import printable, some, table
 
 TASK_NAMES: dict[Task, str] = {
     "features": "feature extractor",
@@ -113,13 +113,12 @@ class Summary:
         return "ternary" if isinstance(self.network, TernaryNetwork) else "float"
 
     def _layers(self) -> list[dict[str, Any]]:
-        count = len(self.network.layers + self.network.decoder)
-        return [_layer_fields(self.network, index) for index in range(count)]
+        return [_layer_fields(self.network, index) for index in range(len(self.network.chain))]
 
 
 def costs(network: Network) -> dict[str, int]:
     """For one sample. A value between layers is a byte if they are ternary, and else a float32."""
-    chain = network.layers + network.decoder
+    chain = network.chain
     return {
         "products": sum(layer.products for layer in chain),
         "peak_memory_bytes": peak_values(chain) * (1 if isinstance(network, TernaryNetwork) else 4),
@@ -128,7 +127,7 @@ def costs(network: Network) -> dict[str, int]:
 
 def _layer_fields(network: Network, index: int) -> dict[str, Any]:
     """A float layer is described by the codes that the paper's method would give it."""
-    chain = network.layers + network.decoder
+    chain = network.chain
     layer, scores = chain[index], unit_scores(network, index)
     codes = layer.codes if isinstance(layer, TernaryLayer) else ternarise(layer.weights)[0]
     least, median, greatest = np.quantile(scores, [0, 0.5, 1]).tolist()
@@ -196,12 +195,10 @@ def _facts(network: Network) -> dict[str, str]:
     facts = {"input": network.input_format.summary()}
     for topic, names in (("classes", network.classes), ("targets", network.targets)):
         if names:
-            facts[topic] = _some([repr(name) for name in names])
+            facts[topic] = some(map(repr, names), _MOST_NAMES)
     if (scale := network.output_scale) is not None:
         pairs = zip(scale.scales, scale.offsets, strict=True)
-        facts["output scale"] = _some(
-            list(dict.fromkeys(f"×{a:.4g} {b:+.4g}" for a, b in pairs)), 3
-        )
+        facts["output scale"] = some(dict.fromkeys(f"×{a:.4g} {b:+.4g}" for a, b in pairs), 3)
     if network.threshold is not None:
         facts["threshold"] = f"{network.threshold:,}"
     facts["products"] = "{products:,} a sample".format(**costs(network))
@@ -216,7 +213,3 @@ def _facts(network: Network) -> dict[str, str]:
             facts["calibration"] = f"on {count:,} samples" if count else "none"
             facts |= fidelity.findings()
     return facts
-
-
-def _some(texts: list[str], most: int = _MOST_NAMES) -> str:
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if texts[most:] else "")

@@ -1,12 +1,24 @@
 """Plain text for a terminal, as results print in Python and on the command line alike."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
 def printable(text: str) -> str:
     """Spells out control characters, so that a name from a file cannot drive the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    shown = {ord(c): c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in set(text)}
+    return text.translate(shown)
+
+
+def one_line(text: str) -> str:
+    """`printable`, with its line breaks spelt out too."""
+    return printable(text).replace("\n", r"\n")
+
+
+def some(texts: Iterable[str], most: int) -> str:
+    """The first so many, with commas between them, and the number of the rest."""
+    every = list(texts)
+    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if every[most:] else "")
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:

@@ -59,11 +59,13 @@ def as_labels(labels: Any, unlabelled: Mark = None) -> NDArray[Any]:
     return np.where(hidden, blank, values)
 
 
+def label_key(label: object) -> str:
+    """Equal for labels that differ only in their spelling, as `-1.0` and `-1` do."""
+    return word_key(as_word(str(label)))
+
+
 def is_mark(word: str, unlabelled: Mark) -> bool:
-    """Marks match as labels do, so `-1.0` is `-1`."""
-    if unlabelled in (None, ONLY_BLANKS):
-        return False
-    return word_key(as_word(word)) == word_key(as_word(str(unlabelled)))
+    return unlabelled not in (None, ONLY_BLANKS) and label_key(word) == label_key(unlabelled)
 
 
 def is_usual_mark(word: str) -> bool:

@@ -57,7 +57,7 @@ class Portrait:
             return replace(found, ternary=model)
         calibration = None
         if isinstance(model, TernaryNetwork):
-            if samples is not None and model.task in ("classifier", "regressor"):
+            if samples is not None and model.has_answers:
                 calibration = found.samples_for(model)
         elif not is_rbm_stack(model) or needs_ranges(model):
             calibration = samples

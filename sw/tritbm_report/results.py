@@ -16,7 +16,6 @@ from tritbm.plots.tiles import image_size
 from tritbm_report.markup import Section, blocks, picture
 from tritbm_report.portrait import Portrait
 
-_ANSWERING = ("classifier", "regressor")
 _WEAKEST_CLASSES = 3
 
 
@@ -60,7 +59,7 @@ def predictions(subject: Portrait) -> Section | None:
 
 
 def codes(subject: Portrait) -> Section | None:
-    if subject.samples is None or subject.model.outputs != 2 or subject.model.task in _ANSWERING:
+    if subject.samples is None or subject.model.outputs != 2 or subject.model.has_answers:
         return None
     return Section("codes", "2-D codes", [_both_forms(subject, plots.plot_codes)])
 

@@ -69,7 +69,7 @@ def memory_use(subject: Portrait) -> Section | None:
     )
     rows = (
         [str(number), _size(layer), *_code_shares(layer)]
-        for number, layer in enumerate(network.layers + network.decoder, start=1)
+        for number, layer in enumerate(network.chain, start=1)
     )
     parts = (
         blocks.paragraph(text),

@@ -1,10 +1,9 @@
-"""What a unit computes during training, in float32 and in place."""
+"""What a unit computes during training, in float32."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.layers import BYTE, Activation, unit_kind
-from tritbm.layers.units.sigmoid import draw_bits as draw_bits
+from tritbm.layers import BYTE
 
 Float32 = NDArray[np.float32]
 
@@ -15,12 +14,6 @@ _LOWEST_LOGIT = -30.0
 def as_floats(samples: NDArray[np.uint8]) -> Float32:
     """Bytes as the values from 0 to 1 that they stand for."""
     return np.multiply(samples, np.float32(1 / BYTE.top), dtype=np.float32)
-
-
-def activate(sums: Float32, activation: Activation) -> Float32:
-    """Overwrite `sums` with the units' outputs, and return it."""
-    unit_kind(activation).apply(sums, out=sums)
-    return sums
 
 
 def softmax(logits: Float32) -> Float32:

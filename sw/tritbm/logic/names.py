@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from tritbm.layers import TernaryLayer
 from tritbm.network import Network
+from tritbm.text import one_line
 
 _PLAIN = re.compile(r"\w[\w.=≥+-]*")
 
@@ -14,7 +15,7 @@ def spell(name: str) -> str:
     if _PLAIN.fullmatch(name):
         return name
     escaped = name.replace("\\", "\\\\").replace('"', '\\"')
-    return '"' + "".join(c if c.isprintable() else repr(c)[1:-1] for c in escaped) + '"'
+    return f'"{one_line(escaped)}"'
 
 
 def input_names(network: Network) -> tuple[str, ...]:

@@ -95,7 +95,7 @@ def _branches(network: Any) -> tuple[list[Any], list[Any]]:
 
 def has_patterns(network: Network) -> bool:
     """Whether one dense layer answers from counts of one-bit kernels along a signal."""
-    if not isinstance(network, TernaryNetwork) or network.task not in ("classifier", "regressor"):
+    if not isinstance(network, TernaryNetwork) or not network.has_answers:
         return False
     *lower, last = network.layers
     branches = len(lower) // 2

@@ -62,7 +62,7 @@ def run(args: Namespace) -> Outcome:
                 f"{gadget.settings.baud} baud, or use --port {SIMULATED_PORT}."
             )
         return played_outcome(args, gadget)
-    if args.labels and network.task not in ("classifier", "regressor"):
+    if args.labels and not network.has_answers:
         raise InputError(f"{args.model} predicts nothing, so --labels cannot be used with it.")
     parts = stream_data(args, args.data, network)
     first = next(parts)  # Bad data is refused before a simulation has taken time to compile.

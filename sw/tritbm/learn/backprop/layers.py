@@ -9,7 +9,7 @@ import numpy as np
 
 from tritbm.layers import BYTE, Levels
 from tritbm.learn.optimisers import Adam
-from tritbm.learn.units import Float32, draw_bits
+from tritbm.learn.units import Float32
 
 # Random bytes are far quicker to draw than normal numbers, and serve as well.
 _RANDOM_BYTE_DEVIATION = 256 / math.sqrt(12)
@@ -83,7 +83,7 @@ class Dropout(TrainableLayer):
         self._kept = np.float32(1 - share)
 
     def forward(self, inputs: Float32, step: Step) -> Float32:
-        self.mask = draw_bits(np.broadcast_to(self._kept, inputs.shape), step.rng) / self._kept
+        self.mask = (step.rng.random(inputs.shape, np.float32) < self._kept) / self._kept
         return np.asarray(inputs * self.mask)
 
     def input_gradient(self) -> Float32:

@@ -33,10 +33,12 @@ class TargetError:
 
     scale: OutputScale
 
-    def gradient(self, outputs: Float32, inputs: Float32, batch: Part) -> Float32:
+    def wanted(self, batch: Part) -> Float32:
         assert batch.targets is not None
-        wanted = (batch.targets - self.scale.offsets) / self.scale.scales
-        return np.asarray(outputs - wanted.astype(np.float32))
+        return np.asarray((batch.targets - self.scale.offsets) / self.scale.scales, np.float32)
+
+    def gradient(self, outputs: Float32, inputs: Float32, batch: Part) -> Float32:
+        return outputs - self.wanted(batch)
 
 
 class ReconstructionError:

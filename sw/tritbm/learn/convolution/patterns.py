@@ -12,7 +12,7 @@ from scipy.linalg import solve
 
 from tritbm.compression import compress
 from tritbm.layers import Concatenation, Convolution, FloatLayer, SumPool, TernaryLayer
-from tritbm.learn.backprop.losses import standard_scale
+from tritbm.learn.backprop.losses import TargetError, standard_scale
 from tritbm.learn.examples import Examples, Part
 from tritbm.learn.units import Float32, as_floats, one_hot
 from tritbm.network import FloatNetwork, TernaryNetwork
@@ -129,8 +129,7 @@ def _wanted(data: Examples, part: Part) -> Float32:
     assert part.targets is not None
     if data.classes:
         return one_hot(part.targets, len(data.classes))
-    scale = standard_scale(data.training)
-    return np.asarray((part.targets - scale.offsets) / scale.scales, np.float32)
+    return TargetError(standard_scale(data.training)).wanted(part)
 
 
 def _head(data: Examples, features: Bytes) -> TernaryNetwork:

@@ -50,7 +50,7 @@ def usual_noise(data: Examples) -> float:
 
 
 def _precisions(start: Network, settings: FinetuneSettings) -> tuple[Precision | None, ...]:
-    chain = start.layers + start.decoder
+    chain = start.chain
     # Behind a linear bottleneck nothing can run in fixed point, so codes would gain nothing.
     coded = chain if start.layers[-1].kind.gives_levels else start.layers
     if not is_dense_chain(chain):

@@ -41,15 +41,18 @@ def finetune(
     learner.network()
     _tell_of_lost_trits(start, settings, run)
     curves = run.train(stage, learner, data)
-    result = with_history(network, learner.network(), data, curves)
+    result = with_history(learner.network(), data, curves, network)
     if isinstance(result, TernaryNetwork):
         # Scales that fixed point cannot hold are refused here, before anyone saves them.
         _ = result.plan
     return result
 
 
-def with_history(start: Network, trained: Trained, data: Examples, curves: History) -> Trained:
-    """`trained`, with the format of the data that it learnt from, and all its history."""
+def with_history(
+    trained: Trained, data: Examples, curves: History, start: Network | None = None
+) -> Trained:
+    """`trained`, with the format of the data that it learnt from, after any `start`'s history."""
+    start = start or trained
     return replace(
         trained,
         input_format=data.input_format,
@@ -59,7 +62,7 @@ def with_history(start: Network, trained: Trained, data: Examples, curves: Histo
 
 
 def _tell_of_lost_trits(start: Network, settings: FinetuneSettings, run: Run) -> None:
-    own = [a.trits if isinstance(a, TernaryLayer) else 1 for a in start.layers + start.decoder]
+    own = [a.trits if isinstance(a, TernaryLayer) else 1 for a in start.chain]
     if settings.through_codes and settings.trits is None and max(own) > 1:
         run.tell(
             f"Training every layer down to one trit. To keep what they have, use "

@@ -42,7 +42,7 @@ class Finetuner(Trainer):
         typical = as_floats(training.spaced(_SAMPLES_FOR_MEANS).samples)
         takes = (schedule.precisions[0] or Precision()).takes
         noise = InputNoise(typical.std(axis=0), schedule.noise, takes)
-        chain = list(zip(start.layers + start.decoder, schedule.precisions, strict=True))
+        chain = list(zip(start.chain, schedule.precisions, strict=True))
         layers: list[TrainableLayer] = [noise]
         for layer in _learners(chain, noise, noise.rounded(typical), training, schedule):
             if schedule.dropout and layers[-1].has_units_to_spare:

@@ -30,7 +30,6 @@ _FIRST_OUTPUT_SPREAD = 0.3
 _RIDGE = 0.1
 _NO_SPREAD = 1e-6
 _OF_RBMS = Sigmoid.name, Identity.name
-_ANSWERING = "classifier", "regressor"
 
 
 def check_fits(network: Network, data: Examples) -> None:
@@ -41,7 +40,7 @@ def check_fits(network: Network, data: Examples) -> None:
             f"the data has {data.inputs:,} values a sample, but the model takes "
             f"{network.inputs:,}. Give data like that which it was trained on."
         )
-    if network.task in _ANSWERING and not data.labelled:
+    if network.has_answers and not data.labelled:
         raise InputError(
             f"this model is a {network.task}, so fine-tuning it needs labels "
             f"({parameter('labels')})."
@@ -64,24 +63,24 @@ def completed(
 ) -> Network:
     """`network` with hidden values in 0…1, and with the last layers that the data calls for."""
     same = network.classes == data.classes and len(network.targets or ()) == len(data.targets or ())
-    if data.labelled and not (network.task in _ANSWERING and same):
+    if data.labelled and not (network.has_answers and same):
         # A decoder, or a last layer that answers another question, is left behind.
         # So are linear features, which fixed point cannot pass on, and a new linear layer repeats.
-        is_spent = network.task in _ANSWERING or (coded and network.layers[-1].kind.linear)
+        is_spent = network.has_answers or (coded and network.layers[-1].kind.linear)
         body = network.layers[:-1] if is_spent else network.layers
         if not body:
             return with_outputs([], data, rng)
         network = type(network)(body)
     elif not data.labelled and can_be_unrolled(network, data):
         network = network.unrolled()
-    chain = network.layers + network.decoder
+    chain = network.chain
     if isinstance(network, FloatNetwork) and (
         needs_ranges(network) or any(map(_has_no_integer_form, chain))
     ):
         network = _bounded(network, data, levels)
     if network.decoder:
         return Network(network.layers, network.decoder, output_scale=network.output_scale)
-    if network.task in _ANSWERING:
+    if network.has_answers:
         return _in_standard_units(network, data)
     layers = list(network.layers)
     if is_dense_chain(layers):

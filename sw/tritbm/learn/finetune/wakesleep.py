@@ -7,7 +7,7 @@ import numpy as np
 
 from tritbm.errors import InputError
 from tritbm.layers import FloatLayer, Layer, UnitKind
-from tritbm.layers.units.sigmoid import Sigmoid
+from tritbm.layers.units.sigmoid import Sigmoid, draw_bits
 from tritbm.learn.defaults import BATCH_SIZE, or_default
 from tritbm.learn.examples import Examples, Part
 from tritbm.learn.finetune.finetuning import with_history
@@ -16,7 +16,7 @@ from tritbm.learn.finetune.starts import check_fits
 from tritbm.learn.machine import Gibbs, Machine, contrast
 from tritbm.learn.optimisers import Momentum
 from tritbm.learn.run import Run
-from tritbm.learn.units import Float32, activate, as_floats, draw_bits
+from tritbm.learn.units import Float32, as_floats
 from tritbm.network import FloatNetwork, Network
 
 _MOMENTUM = 0.5
@@ -55,7 +55,7 @@ def wake_sleep(
     )
     learner = WakeSleep(start, schedule)
     curves = (run or Run()).train("wake-sleep", learner, data)
-    return with_history(network, learner.network(), data, curves)
+    return with_history(learner.network(), data, curves, network)
 
 
 def _mirrored(network: Network, data: Examples) -> tuple[Layer, ...]:
@@ -88,13 +88,13 @@ class Directed:
     """One direction of a layer below the top, which learns by the delta rule."""
 
     def __init__(self, start: Layer, rate: float) -> None:
-        self.activation = start.activation
+        self.kind = start.kind
         self.weights = np.array(start.weights, np.float32, order="C")
         self.biases = np.array(start.biases, np.float32)
         self.optimisers = [Momentum(a, rate, _MOMENTUM) for a in (self.weights, self.biases)]
 
     def means(self, causes: Float32) -> Float32:
-        return activate(causes @ self.weights + self.biases, self.activation)
+        return np.asarray(self.kind.apply(causes @ self.weights + self.biases))
 
     def learn(self, causes: Float32, effects: Float32) -> None:
         """Make `effects` (N, J) likelier, given `causes` (N, I)."""
@@ -104,7 +104,7 @@ class Directed:
             optimiser.step(direction, len(causes))
 
     def frozen(self) -> FloatLayer:
-        return FloatLayer(self.weights, self.biases, self.activation)
+        return FloatLayer(self.weights, self.biases, self.kind.name)
 
 
 class WakeSleep:

@@ -56,8 +56,7 @@ class Limits(Candidate):
         is_far = np.isin(values, (0, 1)).any(axis=1) & data.input_format.reserves_ends
         encoder, decoder = self._layers(values if is_far.all() else values[~is_far])
         kind: type[Network] = TernaryNetwork if self.ternary else FloatNetwork
-        network = kind((encoder,), (decoder,))
-        return with_history(network, network, data, {}), 1
+        return with_history(kind((encoder,), (decoder,)), data, {}), 1
 
     def _layers(self, values: Floats) -> tuple[Layer, Layer]:
         """A unit clips at its limits. A relation has a second one, which goes on past them."""

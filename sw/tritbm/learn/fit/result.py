@@ -109,8 +109,7 @@ class FitResult:
 
     @property
     def _trits(self) -> list[int]:
-        chain = self.network.layers + self.network.decoder
-        return [layer.trits for layer in chain if isinstance(layer, TernaryLayer)]
+        return [layer.trits for layer in self.network.chain if isinstance(layer, TernaryLayer)]
 
     def __str__(self) -> str:
         network = self.network

@@ -16,6 +16,12 @@ _THINNINGS = (1, 2, 4, 8)
 Sized = TypeVar("Sized")
 
 
+def as_built(network: Network) -> TernaryNetwork:
+    """Only with an alarm's threshold does a core hold the decoder and the score."""
+    assert isinstance(network, TernaryNetwork)
+    return replace(network, threshold=0) if network.decoder else network
+
+
 def within_room(
     data: Examples,
     options: dict[str, FitSettings],
@@ -27,12 +33,7 @@ def within_room(
     few = replace(data, training=data.training.probe(), without_labels=None)
 
     def largest(sizes: Iterable[Sized], outline: Callable[[Sized], Network]) -> Sized | None:
-        for size in sizes:
-            network = outline(size)
-            assert isinstance(network, TernaryNetwork)
-            if fits(replace(network, threshold=0) if network.decoder else network):
-                return size
-        return None
+        return next((size for size in sizes if fits(as_built(outline(size)))), None)
 
     def dense_outline(settings: FitSettings) -> Network:
         trial = Trial("outline", few, replace(settings, pretrain_epochs=0), Run(curves=False))

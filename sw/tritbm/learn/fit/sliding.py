@@ -60,7 +60,7 @@ class PatternCounts(Sliding):
     def train(self, data: Examples, run: Run, briefly: bool = False) -> tuple[Network, int]:
         count, rng = _PATTERNS // self.design.thinning, stream(self.asked.seed, self.name, 0)
         network = learn_patterns(data, self.design.shape[1:], count, rng)
-        return with_history(network, network, data, {}), 1
+        return with_history(network, data, {}), 1
 
 
 class Convolutions(Sliding):
@@ -82,8 +82,7 @@ class Convolutions(Sliding):
         epochs = math.ceil(updates / batches)
         learner = self._learner(data, epochs)
         curves = run.train(self.name, learner, data)
-        network = learner.network()
-        return with_history(network, network, data, curves), epochs
+        return with_history(learner.network(), data, curves), epochs
 
     def outline(self, few: Examples) -> Network:
         return self._learner(few, 1).network()
@@ -97,7 +96,7 @@ class Convolutions(Sliding):
         body = self.design.layers(typical, rng, kernels)
         start = with_outputs(body, data, rng) if data.labelled else _autoencoder(body, typical, rng)
         changes = self.design.changes(typical, not data.classes, asked.shift, asked.warp)
-        count = len(start.layers + start.decoder)
+        count = len(start.chain)
         trits = [_FIRST_TRITS, *[1] * (count - 2), _LAST_TRITS]
         if asked.trits is not None:
             trits = np.resize(asked.trits, count).tolist()

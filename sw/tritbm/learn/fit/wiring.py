@@ -17,14 +17,16 @@ from tritbm.layers.trits import largest_code
 from tritbm.learn.backprop.distortion import Distortion
 from tritbm.learn.defaults import Length, or_default
 from tritbm.learn.examples import Examples
+from tritbm.learn.finetune.finetuning import with_history
 from tritbm.learn.fit.candidates import candidates, usual_batch_size
+from tritbm.learn.fit.room import as_built
 from tritbm.learn.fit.settings import FitSettings
 from tritbm.learn.fit.trial import Trial
 from tritbm.learn.run import Run
 from tritbm.learn.wired.bending import Bending
 from tritbm.learn.wired.layout import BIT, InputBits
 from tritbm.learn.wired.learner import WiredLearner, WiredSchedule
-from tritbm.network import Network, TernaryNetwork
+from tritbm.network import Network
 from tritbm.samples import Bytes
 
 
@@ -118,8 +120,7 @@ def train_single_bits(data: Examples, asked: FitSettings, run: Run) -> tuple[Net
     chosen = learner([*earlier, units])
     watched = data.validation and data.validation.spaced(_WATCHED_SAMPLES)
     curves = run.train("training for wires", chosen, replace(data, validation=watched))
-    facts = {"input_format": data.input_format, "curves": curves, "held_out": data.held_out}
-    return replace(chosen.polished(room, run.progress), **facts), epochs  # type: ignore[arg-type]
+    return with_history(chosen.polished(room, run.progress), data, curves), epochs
 
 
 def narrowed(data: Examples, asked: FitSettings) -> FitSettings:
@@ -181,10 +182,7 @@ def _room(asked: FitSettings) -> int:
 
 
 def _luts(network: Network, asked: FitSettings) -> int:
-    assert isinstance(network, TernaryNetwork)
-    # Only with an alarm's threshold does a plan hold the decoder and the score.
-    network = replace(network, threshold=0) if network.decoder else network
-    return wired_luts(network.plan, lut_inputs=asked.lut_width)
+    return wired_luts(as_built(network).plan, lut_inputs=asked.lut_width)
 
 
 def _most_units(size: Callable[[int], int], most: int, room: int) -> int:

@@ -33,7 +33,7 @@ class OnlineRBM:
         # A conjunctive machine needs the whole table, and to know when training will end.
         settings = replace(settings, conjunctive=False)
         if start is not None:
-            settings = settings.with_history(start)
+            settings = settings.like(start)
         data = Examples(Part(first))
         schedule = layer_schedule(settings, 0, data)
         limits.check_layer(data.inputs, schedule.units, "layer 1")

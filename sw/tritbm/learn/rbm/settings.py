@@ -111,7 +111,7 @@ class RBMSettings(Settings):
         default = "gaussian" if dense and not (hidden.binary or hidden.linear) else "sigmoid"
         return VISIBLE_KINDS[self.visible_activation or default], hidden
 
-    def with_history(self, layer: FloatLayer) -> Self:
+    def like(self, layer: FloatLayer) -> Self:
         """These settings, with the size and the units of an RBM that exists."""
         visible = layer.visible_activation if layer.visible_variances is None else "gaussian"
         return replace(
