@@ -36,6 +36,11 @@ def non_negative_float(text: str) -> float:
     return _number(text, float, lambda value: value >= 0, "a number of 0 or more")
 
 
+def several(convert: Callable[[str], Number]) -> Callable[[str], tuple[Number, ...]]:
+    """For one value or more, with commas between them."""
+    return lambda text: tuple(map(convert, text.split(",")))
+
+
 def percentage(text: str) -> float:
     """`40%` gives 0.4. The sign is required, as a bare 0.4 could mean either."""
     return _number(

@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
-from typing import Any
 
 from tritbm.encoding import Dataset
 from tritbm.errors import InputError
@@ -13,6 +12,8 @@ from tritbm.network import Network, TernaryNetwork
 from tritbm_cli.arguments import changed
 from tritbm_cli.loading import load_data
 from tritbm_cli.outcome import note
+
+IMPORT_FLAGS = ("weights", "biases", "transpose", "activation", "last_layer")
 
 
 def add_model_argument(parser: ArgumentParser) -> None:
@@ -45,16 +46,13 @@ def add_model_argument(parser: ArgumentParser) -> None:
     add("--transpose", action=BooleanOptionalAction, help="matrices are hidden × visible")
 
 
-def load_model(args: Namespace, **settled: Any) -> Network:
-    """`settled` takes the place of flags that the command uses for something else."""
-
+def load_model(args: Namespace) -> Network:
     def read_calibration(network: Network) -> Dataset:
         return load_data(changed(args, labels=None, find_labels=False), args.calibrate, network)
 
-    flags = ("weights", "biases", "transpose", "activation", "last_layer")
-    options = {name: getattr(args, name) for name in flags if getattr(args, name) is not None}
+    options = {name: v for name in IMPORT_FLAGS if (v := getattr(args, name)) is not None}
     calibration = read_calibration if getattr(args, "calibrate", None) else None
-    return load(args.model, calibration=calibration, report=note, **options | settled)
+    return load(args.model, calibration=calibration, report=note, **options)
 
 
 def load_ternary(args: Namespace) -> TernaryNetwork:

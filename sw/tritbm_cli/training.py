@@ -1,4 +1,4 @@
-"""What `train` and `finetune` share: their common flags, the resumable run, and the summary."""
+"""What the commands that train share: their common flags, the resumable run, and the summary."""
 
 from argparse import ArgumentParser, Namespace, _ArgumentGroup
 from collections.abc import Iterator

@@ -2,18 +2,14 @@
 
 from argparse import _ActionsContainer
 
-from tritbm_cli.arguments import non_negative_float, non_negative_int, positive_int
-
-
-def whole_numbers(text: str) -> list[int]:
-    return [positive_int(number) for number in text.split(",")]
+from tritbm_cli.arguments import non_negative_float, non_negative_int, positive_int, several
 
 
 def add_width_options(group: _ActionsContainer) -> None:
     add = group.add_argument
     add(
         "--trits",
-        type=whole_numbers,
+        type=several(positive_int),
         metavar="N[,N…]",
         help="the ternary digits of a weight, 1 to 6; or a number for each layer",
     )

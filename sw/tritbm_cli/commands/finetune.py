@@ -1,10 +1,10 @@
 """`tritbm finetune`."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import get_args
 
-from tritbm.errors import InputError
+from tritbm.errors import InputError, parameter
 from tritbm.learn.examples import Examples, counted
 from tritbm.learn.finetune.detector import describe_alarm, fit_detector, refuse_shortfall
 from tritbm.learn.finetune.finetuning import finetune
@@ -29,9 +29,8 @@ from tritbm_cli.training import add_run_options, resumable_run, summarise, valid
 from tritbm_cli.tuning import add_class_weight, add_distortion_options, add_width_options
 
 _BACKPROP_ONLY = (
-    *("ternary", "trits", "bits", "input_bits", "pull", "task", "false_alarm", "class_weight"),
-    *("weight_column", "weights_file", "weight_decay", "dropout", "noise", "trim"),
-    *("fan_in", "shift", "warp", "output_boost"),
+    *(each.name for each in fields(FinetuneSettings) if not hasattr(WakeSleepSettings, each.name)),
+    *("task", "false_alarm", "class_weight", "weight_column", "weights_file"),
 )
 
 
@@ -134,9 +133,8 @@ def _say_use(unlabelled: int, start: Network) -> str:
 def _check_flags(args: Namespace) -> None:
     for name in _BACKPROP_ONLY if args.method == "wake-sleep" else ["k"]:
         if getattr(args, name):
-            flag = name.replace("_", "-")
             raise InputError(
-                f"--{flag} does not apply to --method {args.method}. Drop one of them."
+                f"{parameter(name)} does not apply to --method {args.method}. Drop one of them."
             )
     if args.task == "detect" and args.false_alarm is None:
         args.false_alarm = FALSE_ALARM

@@ -8,16 +8,11 @@ from tritbm.learn.fit.fitting import fit_readings
 from tritbm.learn.fit.settings import FitSettings
 from tritbm.learn.purpose import Purpose
 from tritbm.learn.rbm.settings import STACKABLE
-from tritbm_cli.arguments import non_negative_int, percentage, positive_int
+from tritbm_cli.arguments import non_negative_int, percentage, positive_int, several
 from tritbm_cli.loading import add_data_options, load_readings
 from tritbm_cli.outcome import Outcome
 from tritbm_cli.training import add_run_options, resumable_run, validation_of
-from tritbm_cli.tuning import (
-    add_class_weight,
-    add_distortion_options,
-    add_width_options,
-    whole_numbers,
-)
+from tritbm_cli.tuning import add_class_weight, add_distortion_options, add_width_options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,7 +34,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     group = parser.add_argument_group("the network (the defaults follow the data)")
     add = group.add_argument
-    add("--hidden", type=whole_numbers, metavar="N[,N…]", help="the units of each hidden layer")
+    add(
+        "--hidden",
+        type=several(positive_int),
+        metavar="N[,N…]",
+        help="the units of each hidden layer",
+    )
     add("--activation", choices=STACKABLE, help="their kind (default: relu)")
     add(
         "--steps",

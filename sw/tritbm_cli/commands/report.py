@@ -8,10 +8,8 @@ from tritbm.errors import InputError
 from tritbm.io.atomic import check_writable
 from tritbm_cli.arguments import changed, percentage
 from tritbm_cli.loading import add_data_options, load_data
-from tritbm_cli.models import add_model_argument, load_model
+from tritbm_cli.models import IMPORT_FLAGS, add_model_argument, load_model
 from tritbm_cli.outcome import Outcome
-
-_IMPORT_FLAGS = ("weights", "biases", "transpose", "last_layer", "activation")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -52,7 +50,7 @@ def run(args: Namespace) -> Outcome:
         raise InputError("--labels needs the DATA that they belong to.")
     # The flags for other people's weights describe the float model, whichever of the two that is.
     original = args.original and load_model(changed(args, model=args.original))
-    own_flags = dict.fromkeys(_IMPORT_FLAGS) if original else {}
+    own_flags = dict.fromkeys(IMPORT_FLAGS) if original else {}
     model = load_model(changed(args, **own_flags))
     samples = labels = None
     if args.data:

@@ -9,7 +9,13 @@ from tritbm.layers.units import UNIT_KINDS, VISIBLE_KINDS
 from tritbm.learn.examples import Examples
 from tritbm.learn.rbm.pretraining import pretrain
 from tritbm.learn.rbm.settings import STACKABLE, LearningRule, RBMSettings
-from tritbm_cli.arguments import non_negative_float, percentage, positive_float, positive_int
+from tritbm_cli.arguments import (
+    non_negative_float,
+    percentage,
+    positive_float,
+    positive_int,
+    several,
+)
 from tritbm_cli.loading import add_data_options, load_training_data
 from tritbm_cli.outcome import Outcome, note
 from tritbm_cli.training import add_run_options, resumable_run, summarise, validation_of
@@ -27,7 +33,7 @@ def _add_model_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the model").add_argument
     add(
         "--hidden",
-        type=lambda text: [positive_int(size) for size in text.split(",")],
+        type=several(positive_int),
         metavar="N[,N…]",
         help="the units of each layer (default: 500, or fewer for a small yes/no table)",
     )
@@ -66,7 +72,7 @@ def _add_learning_options(parser: ArgumentParser) -> None:
     add("-k", "--k", type=positive_int, metavar="N", help="steps of the chain (for images: 1)")
     add(
         "--learning-rate",
-        type=lambda text: [positive_float(rate) for rate in text.split(",")],
+        type=several(positive_float),
         metavar="X[,X…]",
         help="one rate, or one a layer (for images: cd 0.1, pcd 0.05, reba 0.2)",
     )
