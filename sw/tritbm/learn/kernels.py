@@ -49,10 +49,11 @@ def adam_step(
     means: Float32,
     squares: Float32,
     gradient: Float32,
-    rate: np.float32,
-    decay: np.float32,
+    learning_rate: float,
+    weight_decay: float,
 ) -> None:
-    """One step of Adam on flat arrays. `rate` includes the correction for the zero start."""
+    """One step of Adam on flat arrays. The rate includes the correction for the zero start."""
+    rate, decay = np.float32(learning_rate), np.float32(weight_decay)
     for i in range(len(values)):
         mean = MEAN_DECAY * means[i] + (_ONE - MEAN_DECAY) * gradient[i]
         mean = _ZERO if abs(mean) < _NEGLIGIBLE else mean
@@ -64,14 +65,15 @@ def adam_step(
 
 
 @_kernel
-def round_to_codes(latent: Float32, codes: Float32, largest: np.float32, pull: np.float32) -> None:
-    """Round flat `latent` weights into `codes` within ±`largest`, and close `pull` of each gap."""
+def round_to_codes(latent: Float32, codes: Float32, limit: int, pull: float) -> None:
+    """Round flat `latent` weights into `codes` within ±`limit`, and close `pull` of each gap."""
+    largest, kept = np.float32(limit), _ONE - np.float32(pull)
     reach = largest + _HALF
     for i in range(len(latent)):
         weight = min(max(latent[i], -reach), reach)
         code = min(max(np.rint(weight), -largest), largest)
         codes[i] = code
-        gap = (weight - code) * (_ONE - pull)
+        gap = (weight - code) * kept
         latent[i] = code + (_ZERO if abs(gap) < _NEGLIGIBLE else gap)
 
 

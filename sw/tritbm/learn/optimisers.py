@@ -1,6 +1,7 @@
 """The two ways in which a parameter follows its gradient."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -46,7 +47,12 @@ class Adam:
 
     def step(self, rate: float, steps_taken: int) -> None:
         """Take the step that follows `steps_taken` earlier ones."""
-        count, rate = steps_taken + 1, self._speed * rate
-        correction = math.sqrt(1 - float(SQUARE_DECAY) ** count) / (1 - float(MEAN_DECAY) ** count)
-        rates = np.float32(rate * correction), np.float32(rate * self._decay)
-        adam_step(*self.state, self.gradient.ravel(), *rates)
+        rate *= self._speed
+        corrected = rate * _correction(steps_taken + 1)
+        adam_step(*self.state, self.gradient.ravel(), corrected, rate * self._decay)
+
+
+@lru_cache(maxsize=1)
+def _correction(steps: int) -> float:
+    """For running means that began at zero. Every parameter asks for the same one in turn."""
+    return math.sqrt(1 - float(SQUARE_DECAY) ** steps) / (1 - float(MEAN_DECAY) ** steps)

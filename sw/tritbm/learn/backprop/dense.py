@@ -186,8 +186,7 @@ class StraightThrough(Dense):
         if self.keeps_weights:
             return
         pull = min(1.0, self._pull * step.progress**2 * (_LATENT_SPEED * step.rate))
-        flat = self.latent.values.reshape(-1), self.codes.reshape(-1)
-        round_to_codes(*flat, np.float32(self._largest), np.float32(pull))
+        round_to_codes(self.latent.values.ravel(), self.codes.ravel(), self._largest, pull)
         if self._precision.fan_in:
             self._prune(self._precision.fan_in, step)
 
