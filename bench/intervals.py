@@ -18,8 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
+from people import STRIDE, WINDOW, heartbeats_by_patient, whole_windows
 from scipy.signal import lfilter
 from sklearn.metrics import accuracy_score, r2_score
 
@@ -28,13 +27,6 @@ from tritbm.encoding import ClippingWarning
 
 ROWS, NEW_ROWS, COLUMNS = 1800, 9000, 4
 BRIEF = {"hidden": [24], "epochs": 10, "pretrain_epochs": 0}
-# De Chazal's split of the MIT-BIH records. Those of patients with pacemakers are in neither part.
-TRAINING_PATIENTS = [
-    *(101, 106, 108, 109, 112, 114, 115, 116, 118, 119, 122),
-    *(124, 201, 203, 205, 207, 208, 209, 215, 220, 223, 230),
-]
-PACED_PATIENTS = [102, 104, 107, 217]
-WINDOW, STRIDE = 128, 64
 
 Table = tuple[Any, Any, Any]
 """Each row's offsets from its readings' usual level, its label's source row, and its group."""
@@ -98,27 +90,16 @@ def study(runs: int, settings: dict[str, Any]) -> None:
 
 
 def heartbeats(data: Path, seed: int) -> tuple[Any, float]:
-    with np.load(data / "heartbeats.npz") as file:
-        X, y, patients = (
-            np.concatenate([file[f"{name}_train"], file[f"{name}_test"]])
-            for name in ("x", "y", "record")
-        )
-    seen = np.isin(patients.astype(int), TRAINING_PATIENTS)
-    new = ~seen & ~np.isin(patients.astype(int), PACED_PATIENTS)
-    result = tritbm.fit(X[seen], y[seen], groups=patients[seen], seed=seed, verbose=False)
-    return result, accuracy_score(y[new], result.predict(X[new]))
+    X, y, patients, new_X, new_y = heartbeats_by_patient(data / "heartbeats.npz")
+    result = tritbm.fit(X, y, groups=patients, seed=seed, verbose=False)
+    return result, accuracy_score(new_y, result.predict(new_X))
 
 
 def motion(data: Path, seed: int) -> tuple[Any, float]:
-    """The test windows are those that lie wholly within one activity."""
     cutting = {"window": WINDOW, "stride": STRIDE, "label_column": "activity"}
-    result, right = tritbm.fit(data / "motion" / "train", **cutting, seed=seed, verbose=False), []
-    for path in sorted((data / "motion" / "test").iterdir()):
-        frame = pd.read_csv(path)
-        labels = sliding_window_view(frame.pop("activity").fillna("").to_numpy(), WINDOW)[::STRIDE]
-        whole = (labels == labels[:, :1]).all(axis=1) & (labels[:, 0] != "")
-        right.append((result.predict(frame) == labels[:, 0])[whole])
-    return result, float(np.concatenate(right).mean())
+    result = tritbm.fit(data / "motion" / "train", **cutting, seed=seed, verbose=False)
+    new_X, new_y = whole_windows(data / "motion" / "test")
+    return result, accuracy_score(new_y, result.predict(new_X))
 
 
 def main() -> None:

@@ -15,8 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
+from people import STRIDE, WINDOW, heartbeats_by_patient, whole_windows
 from sensors import Problem
 from sklearn.metrics import recall_score
 
@@ -30,25 +29,7 @@ from tritbm_hw import Accelerator
 from tritbm_papers.datasets import read_mnist
 from tritbm_sim import verify
 
-WINDOW, STRIDE = 128, 64
 TIMED_SAMPLES = 50_000
-# De Chazal's division of the patients. The four with pacemakers are left out.
-TRAINING_RECORDS = [101, 106, 108, 109, 112, 114, 115, 116, 118, 119, 122, 124]
-TRAINING_RECORDS += [201, 203, 205, 207, 208, 209, 215, 220, 223, 230]
-PACED_RECORDS = [102, 104, 107, 217]
-
-
-def whole_windows(folder: Path) -> tuple[Any, Any]:
-    """The windows (N, T, C) that lie within one activity, and their activities."""
-    windows, labels = [], []
-    for table in map(pd.read_csv, sorted(folder.iterdir())):
-        names = sliding_window_view(table.pop("activity").fillna("").to_numpy(str), WINDOW)
-        values = sliding_window_view(table.drop(columns="person").to_numpy(), WINDOW, axis=0)
-        names, values = names[::STRIDE], values[::STRIDE].swapaxes(1, 2)
-        whole = (names == names[:, :1]).all(axis=1) & (names[:, 0] != "")
-        windows.append(values[whole])
-        labels.append(names[whole, 0])
-    return np.concatenate(windows), np.concatenate(labels)
 
 
 def motion(args: Namespace) -> Problem:
@@ -64,14 +45,9 @@ def words(args: Namespace) -> Problem:
 
 
 def heartbeats(args: Namespace) -> Problem:
-    with np.load(args.data / "heartbeats.npz") as file:
-        X, y, records = (
-            np.concatenate([file[f"{key}_train"], file[f"{key}_test"]])
-            for key in ("x", "y", "record")
-        )
-    seen, paced = np.isin(records, TRAINING_RECORDS), np.isin(records, PACED_RECORDS)
-    flags = {"groups": records[seen], "options": tritbm.DataOptions(shape=(256, 1))}
-    return Problem(X[seen], y[seen], X[~seen & ~paced], y[~seen & ~paced], flags=flags)
+    X, y, patients, *test = heartbeats_by_patient(args.data / "heartbeats.npz")
+    flags = {"groups": patients, "options": tritbm.DataOptions(shape=(256, 1))}
+    return Problem(X, y, *test, flags=flags)
 
 
 def pictures(folder: Path) -> Problem:
