@@ -98,6 +98,10 @@ def _guard_files(args: Namespace) -> None:
 def _plain(value: Any) -> Any:
     """Reduces NumPy values and paths to what strict JSON can hold."""
     if hasattr(value, "tolist"):
+        # A million answers are too many to visit one by one.
+        kind = value.dtype.kind
+        if kind in "biuU" or (kind == "f" and abs(value).max(initial=0) < math.inf):
+            return value.tolist()
         value = value.tolist()
     if isinstance(value, dict):
         return {str(key): _plain(item) for key, item in value.items()}

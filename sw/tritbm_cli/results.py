@@ -186,7 +186,8 @@ def _fixed_form(network: TernaryNetwork) -> tuple[dict[str, Any], str]:
 
 def _listing(args: Namespace, seen: Dataset, results: NDArray[Any]) -> str:
     """One result a line. A window's follows its last row and time, as do all with `--rows`."""
-    columns = [[" ".join(map(str, row)) for row in results.reshape(len(results), -1).tolist()]]
+    outputs = (map(str, each) for each in results.reshape(len(results), -1).T.tolist())
+    columns: list[Iterable[str]] = [map(" ".join, zip(*outputs, strict=True))]
     has_gaps = seen.rows is not None and (np.diff(seen.rows) != 1).any()
     by_file = seen.files is not None and (has_gaps or seen.input_format.shape)
     if args.rows or seen.input_format.window or by_file:
