@@ -1,11 +1,17 @@
 """Probes: named wires that show a scoreboard what a layer is doing. Synthesis removes them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
+import numpy as np
 from amaranth import ShapeLike, Signal
+from numpy.typing import NDArray
+
+from tritbm.samples import Integers
+
+NOTHING = -1
 
 
 def probe(layer: int, name: str, shape: ShapeLike = 1) -> Signal:
@@ -59,3 +65,26 @@ class UnitsProbes(Probes):
     def by_key(self) -> Mapping[str, Signal | tuple[Signal, ...]]:
         key = "outputs" if self.stage == "output" else self.stage
         return {f"{self.stage}_strobe": self.strobe, key: self.values}
+
+
+class Trace(NamedTuple):
+    """The E strobes of one sample, on W wires that serve every layer in turn.
+
+    Attributes
+    ----------
+    cycles : (E,), from the packet's last beat.
+    layers : (E,)
+    indices : (E, W), into the layer's flat sums or outputs, or `NOTHING` for an idle wire.
+    excess : (E, W), what the wire shows beyond that.
+    """
+
+    cycles: Integers
+    layers: Integers
+    indices: Integers
+    excess: Integers
+
+    def shown(self, values: Sequence[NDArray[Any]]) -> Integers:
+        """The wires (N, E, W), given each layer's sums or outputs (N, size)."""
+        starts = np.cumsum([0, *(layer.shape[1] for layer in values)])
+        flat = np.where(self.indices == NOTHING, 0, starts[self.layers, None] + self.indices)
+        return np.asarray(np.hstack(values)[:, flat] + self.excess)

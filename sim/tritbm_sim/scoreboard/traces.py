@@ -1,6 +1,7 @@
 """Checks what a shared core's probes show: every finished sum and every value, on its cycle."""
 
-from tritbm_hw.shared.traces import NOTHING, TraceProbes
+from tritbm_hw.probes import NOTHING
+from tritbm_hw.shared.traces import TraceProbes
 from tritbm_sim.mismatch import Check
 from tritbm_sim.scoreboard.moment import Moment, Place
 from tritbm_sim.scoreboard.probes import ProbeChecker
