@@ -16,7 +16,7 @@ from tritbm_hw.buses.peripheral import Peripheral, core_tag
 from tritbm_hw.estimate import Estimate, estimate
 from tritbm_hw.export import Export, export
 from tritbm_hw.export.wrapper import Wrapper
-from tritbm_hw.kinds import core_kind, usual_kind
+from tritbm_hw.kinds import core_kind, kinds_for
 from tritbm_hw.models import as_ternary
 from tritbm_hw.search import DEFAULT_DENSITY, Request, choose_design
 from tritbm_hw.streaming.recordings import read_recordings
@@ -117,22 +117,12 @@ class Accelerator:
         self.network = as_ternary(network)
         if isinstance(load_weights, bool):
             load_weights = [0] if load_weights else []
-        if wired and reloadable:
-            raise InputError(
-                "a wired core's codes are wires, so it cannot load another model. "
-                f"Leave out {parameter('wired')} or {parameter('reloadable')}."
-            )
         if streaming and reloadable:
             raise InputError(
                 "a front end holds one model's encoding, so its core cannot load another. "
                 f"Leave out {parameter('streaming')} or {parameter('reloadable')}."
             )
-        if wired and shared:
-            raise InputError(
-                f"a core is of one kind. Leave out {parameter('wired')} or {parameter('shared')}."
-            )
-        kind = {None: usual_kind(self.network.plan), True: "shared", False: "folded"}[shared]
-        kind = "wired" if wired else kind
+        kind, *fallbacks = kinds_for(self.network.plan, {"wired": wired, "shared": shared})
         if density is None:
             density = _known_density(self.network, target_rate, reloadable)
         self.request = Request(
@@ -155,9 +145,10 @@ class Accelerator:
             stream=stream_if(streaming, self.network, counts_per_unit, stride),
         )
         plan = core_kind(kind).design.plan_for(self.network, logits, reloadable)
-        folding = lanes, taps, scale_units, dsps, in_bytes, load_weights
-        is_open = kind == "folded" and shared is None and all(a is None for a in folding)
-        self.design = choose_design(plan, self.request, is_open and bool(board) and not reloadable)
+        # These would mean something else to another kind.
+        sizes = lanes, taps, scale_units, dsps, in_bytes, load_weights
+        is_open = board and not reloadable and all(size is None for size in sizes)
+        self.design = choose_design(plan, self.request, fallbacks if is_open else ())
         self.request = replace(self.request, kind=self.design.kind)
 
     @property
@@ -243,7 +234,7 @@ class Accelerator:
         return build(self.network, self.design, self.request, Path(folder), seed, progress, keep)
 
     def _check_bus(self, bus: str | None) -> None:
-        if bus and self.design.takes_turns and self.design.reloadable:
+        if bus and self.design.takes_any_model:
             raise InputError(
                 "a bus's registers count the bytes of one model's packets, and this core takes "
                 f"any model. Leave out {parameter('bus')} or {parameter('reloadable')}."

@@ -1,27 +1,16 @@
-"""Whether a design fits a board and, if not, what would."""
+"""Whether a design fits a board and, if not, what runs out."""
 
-from bisect import bisect_left
-from collections.abc import Callable
-from dataclasses import replace
-
-import numpy as np
-
-from tritbm.compression import kept_units
 from tritbm.errors import InputError, parameter
-from tritbm.fixed.plan import LayerPlan, NetworkPlan, ScaledPlan
 from tritbm_hw.boards.catalog import Board
 from tritbm_hw.chips.family import Chip, Family
 from tritbm_hw.chips.resources import Memory, Resources
 from tritbm_hw.design import Design
-from tritbm_hw.heads import design_head
 from tritbm_hw.streaming.design import StreamingDesign
 
 # The UART link that `build` puts around a core.
 LINK = Resources(luts=630)
 # What it needs besides, to let each row into a streaming core once.
 ROW_LINK = Resources(luts=100)
-
-FIELDS_BY_UNIT = ("sum_min", "sum_max", "multipliers", "offsets", "thresholds")
 
 
 def board_resources(design: Design, board: Board) -> Resources:
@@ -66,25 +55,3 @@ def check_fit(design: Design, board: Board) -> None:
             f"this core does not fit the {board.name}'s {board.chip.name}: it needs about {short}. "
             f"Let {parameter('board', board.name)} choose the folding."
         )
-
-
-def least_pruning(plan: NetworkPlan, fits: Callable[[NetworkPlan], bool]) -> float | None:
-    """The least share, in steps of 5%, to prune so that `fits` holds. None if there is none."""
-    *shares, most = (percent / 100 for percent in range(5, 100, 5))
-    if not fits(_pruned(plan, most)):
-        return None
-    return [*shares, most][bisect_left(shares, True, key=lambda share: fits(_pruned(plan, share)))]
-
-
-def _pruned(plan: NetworkPlan, share: float) -> NetworkPlan:
-    """The plan as pruning would leave it. Multipliers rank units as their scales do."""
-    layers: list[LayerPlan] = []
-    rows = np.arange(plan.inputs)
-    for layer in plan.layers:
-        is_result = layer is plan.layers[-1] and design_head(plan).keeps_units
-        scores = layer.multipliers if isinstance(layer, ScaledPlan) else np.zeros(layer.units)
-        kept = kept_units(scores.astype(np.float64), 0.0 if is_result else share)
-        own = {k: v[..., kept] for k, v in vars(layer).items() if k in FIELDS_BY_UNIT}
-        layers.append(replace(layer, codes=layer.codes[np.ix_(rows, kept)], **own))
-        rows = kept
-    return replace(plan, layers=tuple(layers))

@@ -186,6 +186,11 @@ class Design(ABC):
         """Whether `w_axis` takes any model of this shape, at any time."""
         return self.plan.reloadable
 
+    @property
+    def takes_any_model(self) -> bool:
+        """Whether even its packets and its cycles come with each model's program."""
+        return self.reloadable and self.takes_turns
+
     def weight_image(self) -> bytes:
         """What `w_axis` takes after each reset. Empty unless the core `loads_weights`."""
         return b""

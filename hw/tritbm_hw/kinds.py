@@ -1,10 +1,10 @@
 """The kinds of core. A new one is a package, and a line in `_KINDS`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pkgutil import resolve_name
 from typing import NamedTuple
 
-from tritbm.errors import InputError
+from tritbm.errors import InputError, parameter
 from tritbm.fixed.plan import NetworkPlan
 from tritbm.layers.graph import is_dense_chain
 from tritbm_hw.design import Design
@@ -19,6 +19,8 @@ _KINDS = {
 KIND_NAMES = tuple(_KINDS)
 
 DEFAULT_KIND = "folded"
+# Each is asked for by a keyword and a flag of its own name.
+OTHER_KINDS = tuple(name for name in _KINDS if name != DEFAULT_KIND)
 
 
 class CoreKind(NamedTuple):
@@ -26,18 +28,32 @@ class CoreKind(NamedTuple):
 
     The best comes first. It raises `InputError` for a request that no period would satisfy.
     `settings` are the fields of a request that only this kind reads, and `usual_mhz(request)` is
-    its clock when none is asked for.
+    its clock when none is asked for. One that `volunteers` need not be asked for.
     """
 
     design: type[Design]
     candidates: Callable[..., Iterator[Design]]
     settings: tuple[str, ...]
     usual_mhz: Callable[..., float]
+    volunteers: bool = True
 
 
-def usual_kind(plan: NetworkPlan) -> str:
-    """The kind that a model gets if none is asked for, and if it fits."""
-    return DEFAULT_KIND if is_dense_chain(plan.layers) else "shared"
+def kinds_for(plan: NetworkPlan, switches: Mapping[str, bool | None] | None = None) -> list[str]:
+    """The kinds to try, in order. A switch of True asks for its kind, and False rules it out."""
+    switches = switches or {}
+    asked = [name for name, is_on in switches.items() if is_on]
+    if len(asked) > 1:
+        raise InputError(f"a core is of one kind. Leave out {' or '.join(map(parameter, asked))}.")
+    is_dense = is_dense_chain(plan.layers)
+    able = [
+        name
+        for name in _KINDS
+        if switches.get(name) is None
+        and (kind := core_kind(name)).volunteers
+        and (is_dense or kind.design.takes_turns)
+    ]
+    # If none is able, the default names the layer that it cannot take.
+    return asked or able or [DEFAULT_KIND]
 
 
 def core_kind(name: str) -> CoreKind:

@@ -3,8 +3,9 @@
 It never looks at data, so the same request gives the same core in every command.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf
 from numbers import Real
 
@@ -13,10 +14,11 @@ from tritbm.fixed.plan import NetworkPlan
 from tritbm.layers.graph import is_dense_chain
 from tritbm_hw.boards.board import running_mhz
 from tritbm_hw.boards.catalog import ULX3S, Board
-from tritbm_hw.capacity import board_resources, chip_share, least_pruning, shortage
+from tritbm_hw.capacity import board_resources, chip_share, shortage
 from tritbm_hw.chips.family import Chip
 from tritbm_hw.design import Design, check_dense
-from tritbm_hw.kinds import DEFAULT_KIND, KIND_NAMES, core_kind, usual_kind
+from tritbm_hw.kinds import DEFAULT_KIND, KIND_NAMES, OTHER_KINDS, core_kind, kinds_for
+from tritbm_hw.pruning import MOST_PRUNING, least_pruning, pruned
 from tritbm_hw.streaming.design import StreamingDesign
 from tritbm_hw.streaming.stream import Stream
 
@@ -89,7 +91,7 @@ class Request:
                     setting = parameter({"loaded": "load_weights"}.get(name, name))
                     raise InputError(
                         f"{setting} shapes a {kind} core, and this one is {self.kind}. Leave it "
-                        f"out, or choose with {parameter('wired')} or {parameter('shared')}."
+                        f"out, or choose with {' or '.join(map(parameter, OTHER_KINDS))}."
                     )
 
     @property
@@ -110,7 +112,7 @@ class Request:
 
 
 def choose_design(
-    plan: NetworkPlan, request: Request | None = None, or_shared: bool = False
+    plan: NetworkPlan, request: Request | None = None, fallbacks: Sequence[str] = ()
 ) -> Design:
     """The design for a request. Refuses one that misses its target rate or overfills its board.
 
@@ -118,7 +120,7 @@ def choose_design(
     ----------
     plan : a ternary network's `plan`.
     request : what is fixed or aimed for. By default, nothing.
-    or_shared : a shared core will do if the request's own kind does not fit.
+    fallbacks : other kinds of core, to try in turn if the request's own does not fit.
 
     Examples
     --------
@@ -128,14 +130,13 @@ def choose_design(
     >>> choose_design(network.plan, Request(lanes=(1,), in_bytes=2)).in_beats
     1
     """
-    request = request or Request(kind=usual_kind(plan))
+    request = request or Request(kind=kinds_for(plan)[0])
     if not core_kind(request.kind).design.takes_turns:
         check_dense(plan, request.kind)
-    design = _solve(plan, request)
-    if design is None and or_shared:
-        design = _solve(plan, replace(request, kind="shared"))
+    requests = [request, *(replace(request, kind=kind) for kind in fallbacks)]
+    design = next(filter(None, (_solve(plan, each) for each in requests)), None)
     if design is None:
-        raise InputError(_explain_failure(plan, request))
+        raise InputError(_explain_failure(plan, requests))
     if isinstance(design, StreamingDesign) and request.target_rate:
         design.check_rate(request.target_rate, request.cycles_per_second)
     return design
@@ -167,27 +168,24 @@ def _fitting(plan: NetworkPlan, request: Request, period: float) -> Design | Non
     return next((d for d in designs if not (request.board and shortage(d, request.board))), None)
 
 
-def _explain_failure(plan: NetworkPlan, request: Request) -> str:
+def _explain_failure(plan: NetworkPlan, requests: Sequence[Request]) -> str:
+    """The `requests` differ in their kind alone."""
+    request, board = requests[0], requests[0].board
     period = request.cycles_per_second / request.target_rate if request.target_rate else inf
     goal = f" at {request.target_rate:,.0f} samples a second" if request.target_rate else ""
-    slower, board = _best_rate(plan, request, period), request.board
-    fast_enough = list(_candidates(plan, request, period))
+    best = max(_best_rate(plan, each, period) for each in requests)
+    slower = f"Lower {parameter('target_rate')}" + f" to {int(best)}" * bool(best)
+    fast_enough = [design for each in requests for design in _candidates(plan, each, period)]
     if not fast_enough or board is None:
         return (
             f"no core with these settings runs{goal} and {request.cycles_per_second / 1e6:g} MHz. "
-            f"{slower or 'Lower ' + parameter('target_rate')}, or fix fewer settings."
+            f"{slower}, or fix fewer settings."
         )
-
     nearest = min(fast_enough, key=lambda d: chip_share(board_resources(d, board), board.chip))
-    ways = [f"Pruning takes less room: try {parameter('prune')} on {call('compress')}"]
-    if is_dense_chain(plan.layers):
-        share = least_pruning(plan, lambda pruned: _fitting(pruned, request, period) is not None)
-        ways = ["No pruning is enough"]
-        if share:
-            ways = [f"Prune it with {call('compress', prune=share)}, and {parameter('calibrate')}"]
+    ways = [_pruning_advice(plan, requests, period)]
     if (trits := max(layer.trits for layer in plan.layers)) > 1:
         ways.append(f"Fewer trits take less room: try {call('compress', trits=trits - 1)}")
-    if slower:
+    if best:
         ways.append(slower)
     elif _fitting(plan, Request(board=board, kind=request.kind, stream=request.stream), inf):
         ways.append(f"Or let {parameter('board')} alone choose the folding")
@@ -197,9 +195,26 @@ def _explain_failure(plan: NetworkPlan, request: Request) -> str:
     )
 
 
-def _best_rate(plan: NetworkPlan, request: Request, period: float) -> str | None:
+def _pruning_advice(plan: NetworkPlan, requests: Sequence[Request], period: float) -> str:
+    if not is_dense_chain(plan.layers):
+        return f"Pruning takes less room: try {parameter('prune')} on {call('compress')}"
+    own, *fallbacks = requests
+    if share := least_pruning(plan, partial(_fitting, request=own, period=period)):
+        return f"Prune it with {call('compress', prune=share)}, and {parameter('calibration')}"
+    # Searching another kind as well would double the time that a refusal takes.
+    for other in fallbacks:
+        if _fitting(pruned(plan, MOST_PRUNING), other, period):
+            return (
+                f"Pruned, it would fit as a {other.kind} core: add {parameter(other.kind, True)} "
+                "to see by how much"
+            )
+    return "No pruning is enough"
+
+
+def _best_rate(plan: NetworkPlan, request: Request, period: float) -> float:
+    """The nearest to a target that will fit, or 0 if there is none."""
     if request.target_rate is None or _fitting(plan, request, inf) is None:
-        return None
+        return 0
     while _fitting(plan, request, period) is None:
         period = max(1.0, period * 1.1)
-    return f"Lower {parameter('target_rate')} to {int(request.cycles_per_second / period)}"
+    return request.cycles_per_second / period

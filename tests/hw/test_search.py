@@ -11,6 +11,7 @@ import tritbm
 from support.core_bench import Bench, fold
 from support.models import random_network, random_samples
 from tritbm.errors import InputError
+from tritbm_hw import Accelerator
 from tritbm_hw.boards.catalog import ICEBREAKER, ULX3S
 from tritbm_hw.capacity import board_resources, check_fit
 from tritbm_hw.folded.search import candidates
@@ -97,11 +98,21 @@ def test_a_refusal_names_the_resource_and_the_least_pruning_that_fits():
     with pytest.raises(InputError, match=r"UP5K: it needs about \d+ SPRAMs") as refusal:
         choose_design(network.plan, request)
     share = round(100 * float(re.search(r"prune=([.\d]+)", str(refusal.value))[1]))
+    assert "and `calibration`" in str(refusal.value)
     # The SPRAMs hold 4 · 16,384 · 16 bits, which is 668 units of 784 codes.
     assert share in (35, 40)
     choose_design(tritbm.compress(network, prune=share / 100).plan, request)
     with pytest.raises(InputError):
         choose_design(tritbm.compress(network, prune=(share - 5) / 100).plan, request)
+
+
+def test_a_refusal_counts_the_shared_core_that_it_would_fall_back_on():
+    # Thirteen folded layers have too many LUTs, however few units are left.
+    network, data = random_network(*[256] * 14, activation="relu"), random_samples(50, 256)
+    with pytest.raises(InputError, match=r"about \d+ SPRAMs.* fit as a shared core: add `shared=T"):
+        Accelerator(network, ICEBREAKER)
+    pruned = tritbm.compress(network, prune=0.9, calibration=data)
+    assert Accelerator(pruned, ICEBREAKER).design.kind == "shared"
 
 
 def test_the_command_line_says_so_when_no_pruning_is_enough(cli):

@@ -24,8 +24,7 @@ def opening_comment(
         _WIDTH, subsequent_indent=" " * _LABEL_WIDTH, break_long_words=False, break_on_hyphens=False
     )
     facts = dict([*_model(manifest, shape), *_core(manifest, design.settings())])
-    if design.reloadable and design.takes_turns:
-        # Even its packets and its cycles come with each model's program.
+    if design.takes_any_model:
         facts = {"Model": _ANY_MODEL} | {
             label: facts[label] for label in _OF_THE_CORE if label in facts
         }

@@ -53,7 +53,7 @@ def candidates(plan: NetworkPlan, request: Request, period: float) -> Iterator[F
         # Stages that each just keep up may still hold each other back, so tighten until none does.
         budget = period
         while design := _smallest(plan, narrowed, budget):
-            if typical_period(design, request.density) <= period:
+            if period == inf or typical_period(design, request.density) <= period:
                 yield design
                 break
             budget *= 0.95
@@ -164,6 +164,8 @@ def _smallest(plan: NetworkPlan, request: Request, budget: float) -> FoldedDesig
 
     best, least = None, inf
     for cost, chain in chains.values():
+        if cost >= least:
+            continue
         for out_bytes in _widths(request.out_bytes, design_head(plan).packet_bytes, budget):
             foldings = tuple(layer.folding for layer in chain)
             design = FoldedDesign(plan, Folding(foldings, chain[0].beat_width, out_bytes))

@@ -8,8 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from tritbm.errors import InputError, parameter
 from tritbm.fixed.plan import NetworkPlan
 from tritbm.fixed.wired_size import USUAL_LUT_INPUTS, check_lut_inputs
+from tritbm.network import TernaryNetwork
 from tritbm.samples import Bytes, Integers
 from tritbm_hw.chips.family import Family
 from tritbm_hw.chips.resources import Memory, Resources
@@ -43,6 +45,15 @@ class WiredDesign(Design):
         check_dense(self.plan, self.kind)
         check_count("logic_depth", self.logic_depth, MOST_LOGIC_DEPTH)
         check_lut_inputs(self.lut_inputs)
+
+    @classmethod
+    def plan_for(cls, network: TernaryNetwork, logits: bool, reloadable: bool) -> NetworkPlan:
+        if reloadable:
+            raise InputError(
+                "a wired core's codes are wires, so it cannot load another model. "
+                f"Leave out {parameter('wired')} or {parameter('reloadable')}."
+            )
+        return super().plan_for(network, logits, reloadable)
 
     @cached_property
     def logic(self) -> Logic:

@@ -101,4 +101,6 @@ def _refusal(
     )
 
 
-WIRED = CoreKind(WiredDesign, candidates, ("logic_depth", "lut_inputs"), usual_mhz)
+WIRED = CoreKind(
+    WiredDesign, candidates, ("logic_depth", "lut_inputs"), usual_mhz, volunteers=False
+)

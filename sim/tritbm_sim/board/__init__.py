@@ -16,7 +16,7 @@ from tritbm_hw.boards.link.uart import TICKS_PER_BIT
 from tritbm_hw.boards.top import CORE_MODULE, TOP_MODULE, LinkedCore, top_verilog
 from tritbm_hw.core import Core, ExportedCore
 from tritbm_hw.design import Design
-from tritbm_hw.kinds import usual_kind
+from tritbm_hw.kinds import kinds_for
 from tritbm_hw.search import Request, choose_design
 from tritbm_hw.timing import worst_case
 from tritbm_hw.verilog import verilog
@@ -63,14 +63,14 @@ def simulated_board(
         raise InputError(f"a board is simulated in {' or '.join(_SIMULATORS)}, not {simulator!r}.")
     backend = choose_backend(simulator, _SIMULATORS)
     design = design or choose_design(
-        network.plan, Request(_FEW_LANES, kind=usual_kind(network.plan))
+        network.plan, Request(_FEW_LANES, kind=kinds_for(network.plan)[0])
     )
     notify(f"Simulating a board in {backend.name.title()}, with {design.describe()}.")
     if hint := speed_hint(backend, directed=False):
         notify(hint)
     identity = BoardIdentity.of(network, design)
     quiet_cycles = worst_case(design).latency + 20 * CYCLES_PER_BYTE
-    if design.takes_turns and design.reloadable:
+    if design.takes_any_model:
         # A later model may take any time, so the clock never stops.
         quiet_cycles = _FOR_EVER
     if backend.name == "amaranth":

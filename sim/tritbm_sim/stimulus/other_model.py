@@ -8,7 +8,7 @@ from tritbm.fixed.plan import LayerPlan, NetworkPlan, ScaledPlan, SteppedPlan
 from tritbm.layers import BYTE
 from tritbm.layers.trits import largest_code
 from tritbm.samples import Integers
-from tritbm_hw.capacity import FIELDS_BY_UNIT
+from tritbm_hw.pruning import with_units
 from tritbm_hw.reloading import largest_sum
 
 
@@ -20,8 +20,7 @@ def other_model(plan: NetworkPlan, rng: np.random.Generator) -> NetworkPlan:
 
 def _rolled(layer: LayerPlan) -> LayerPlan:
     """For a core whose widths belong to no shape: each unit takes its neighbour's numbers."""
-    own = {k: np.roll(v, 1, axis=-1) for k, v in vars(layer).items() if k in FIELDS_BY_UNIT}
-    return replace(layer, codes=np.roll(layer.codes, 1, axis=1), **own)
+    return with_units(layer, np.roll(np.arange(layer.units), 1), slice(None))
 
 
 def _other_layer(layer: LayerPlan, rng: np.random.Generator) -> LayerPlan:
