@@ -6,13 +6,12 @@ from itertools import accumulate
 import numpy as np
 
 from tritbm.encoding import InputFormat
-from tritbm.fixed.plan import LayerPlan, NetworkPlan
-from tritbm.fixed.reference import layer_outputs
-from tritbm.layers.graph import run_graph
+from tritbm.fixed.plan import NetworkPlan
 from tritbm.samples import Bytes, Integers
 from tritbm_hw.c.encoder import Rules
 from tritbm_hw.c.text import Piece, render_piece
 from tritbm_hw.heads import design_head
+from tritbm_hw.layer_values import layer_values
 
 # FNV-1a. A CRC would not do, as it is the same for all data that ends in its own CRC.
 HASH_START, HASH_FACTOR = 0x811C9DC5, 0x01000193
@@ -72,13 +71,5 @@ def _samples(inputs: int) -> Bytes:
 
 def _trace(plan: NetworkPlan, sample: Bytes) -> bytes:
     """Every hidden layer's outputs, and then the packet."""
-    seen = []
-
-    def run(layer: LayerPlan, *sources: Bytes) -> Bytes:
-        seen.append(layer_outputs(layer, *sources))
-        return seen[-1]
-
-    outputs = run_graph(plan.layers, plan.first_levels(sample), run)
-    return b"".join(
-        part.tobytes() for part in [*seen[:-1], design_head(plan).encode(outputs, sample)]
-    )
+    *hidden, last = layer_values(plan, sample).outputs
+    return b"".join(part.tobytes() for part in [*hidden, design_head(plan).encode(last, sample)])

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.fixed.plan import LayerPlan, NetworkPlan
-from tritbm.fixed.reference import layer_sums
-from tritbm.layers.graph import run_graph
+from tritbm.fixed.plan import LayerPlan
 from tritbm.samples import Bytes, Integers
 from tritbm_hw.design import Design
+from tritbm_hw.layer_values import layer_values
 from tritbm_hw.streaming.design import StreamingDesign
 from tritbm_hw.streaming.encoder import Readings
 from tritbm_hw.timing import worst_case
@@ -56,15 +55,15 @@ def choose_vectors(design: Design, data: NDArray[Any] | None) -> Vectors:
     random = _random_samples(ceil(_RANDOM_CYCLES / period), design.inputs, rng)
     samples = np.concatenate([taken, no_zeros, random])
 
-    dark = ~np.asarray(_lit(_run(plan, samples)[1]).any(axis=0))
+    dark = ~np.asarray(_lit(layer_values(plan, samples).values).any(axis=0))
     for _ in range(min(int(_MOST_CYCLES / period), _MOST_ADDED)):
         candidates = _candidates(plan.layers[0], dark[design.inputs :], rng)
-        lit = _lit(_run(plan, candidates)[1]) & dark
+        lit = _lit(layer_values(plan, candidates).values) & dark
         if not lit.any():
             break
         best = lit.sum(axis=1).argmax()
         samples, dark = np.vstack([samples, candidates[best]]), dark & ~lit[best]
-    return Vectors(samples, len(taken), *_run(plan, samples))
+    return Vectors(samples, len(taken), *layer_values(plan, samples))
 
 
 def _recorded(design: StreamingDesign, data: Readings | None, rng: np.random.Generator) -> Vectors:
@@ -77,7 +76,9 @@ def _recorded(design: StreamingDesign, data: Readings | None, rng: np.random.Gen
     rows = window.rows_for(window.count(len(taken)) + added)
     recording = np.vstack([taken, np.resize(directed, (rows - len(taken), directed.shape[1]))])
     samples = stream.windows(recording)
-    return Vectors(samples, window.count(len(taken)), *_run(design.plan, samples), recording)
+    return Vectors(
+        samples, window.count(len(taken)), *layer_values(design.plan, samples), recording
+    )
 
 
 def _random_samples(count: int, inputs: int, rng: np.random.Generator) -> Bytes:
@@ -97,19 +98,6 @@ def _candidates(first: LayerPlan, dark: NDArray[np.bool_], rng: np.random.Genera
             votes = first.codes[:, rng.choice(units, 2**power)].sum(axis=1)
             candidates[power] = 255 * (votes > 0)
     return candidates
-
-
-def _run(plan: NetworkPlan, samples: Bytes) -> tuple[list[Integers], list[NDArray[Any]]]:
-    sums: list[Integers] = []
-    values: list[NDArray[Any]] = [plan.first_levels(samples)]
-
-    def run_layer(layer: LayerPlan, *sources: Bytes) -> NDArray[Any]:
-        sums.append(layer_sums(layer, *sources))
-        values.append(layer.outputs(sums[-1].reshape(-1, layer.units)).reshape(sums[-1].shape))
-        return values[-1]
-
-    run_graph(plan.layers, values[0], run_layer)
-    return sums, values
 
 
 def _lit(values: list[NDArray[Any]]) -> NDArray[np.bool_]:

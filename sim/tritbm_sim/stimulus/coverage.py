@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.fixed.plan import LayerPlan
 from tritbm.fixed.reference import layer_sums
-from tritbm.layers.graph import run_graph
+from tritbm.layers.graph import sources_of
 from tritbm.samples import Bytes, row_chunks
 from tritbm_hw.design import Design
+from tritbm_hw.layer_values import layer_values
 from tritbm_sim.stimulus.cases import CASES, Cases
 from tritbm_sim.stimulus.search import last_inputs
 
@@ -32,7 +32,7 @@ class Coverage:
     """
 
     def __init__(self, design: Design) -> None:
-        self.plans = design.plan.layers
+        self._network_plan, self.plans = design.plan, design.plan.layers
         self.lit = [np.zeros(plan.geometry.patch_channels.shape, bool) for plan in self.plans]
         self.cases = [
             CASES[type(plan)](plan, copies)
@@ -42,14 +42,13 @@ class Coverage:
         self.met = [np.arange(cases.count + 1) == cases.count for cases in self.cases]
 
     def add(self, samples: Bytes) -> None:
-        def run(plan: LayerPlan, *levels: Bytes) -> Bytes:
-            depth, sums = self.plans.index(plan), layer_sums(plan, *levels).reshape(-1, plan.units)
-            self.lit[depth] |= plan.geometry.patches(levels).any(axis=(0, 1))
-            self.met[depth][self.cases[depth].met_by(sums)] = True
-            return plan.outputs(sums).reshape(-1, plan.output_size)
-
         for part in row_chunks(len(samples), max(plan.room for plan in self.plans)):
-            run_graph(self.plans, self.plans[0].takes.from_bytes(samples[part]), run)
+            sums, values = layer_values(self._network_plan, samples[part])
+            for depth, sources in enumerate(sources_of(self.plans)):
+                plan, levels = self.plans[depth], [values[source] for source in sources]
+                self.lit[depth] |= plan.geometry.patches(levels).any(axis=(0, 1))
+                met = self.cases[depth].met_by(sums[depth].reshape(-1, plan.units))
+                self.met[depth][met] = True
 
     @property
     def found(self) -> int:
