@@ -1,5 +1,6 @@
 """The manifest: all that a user of an exported core needs to know, as JSON."""
 
+import struct
 import zlib
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -18,6 +19,8 @@ from tritbm_hw.timing import worst_case
 
 MANIFEST = "manifest.json"
 GENERATOR = "tritbm"
+# What reading a manifest that has been changed by hand may raise.
+DAMAGE = (ValueError, KeyError, TypeError, RecursionError, struct.error)
 
 
 def describe(
@@ -49,7 +52,7 @@ def describe(
         that it `takes` and `gives`.
     """
     image = design.weight_image()
-    weights = {"file": f"{name}_weights.bin", "bytes": len(image), "crc32": zlib.crc32(image)}
+    weights = {"file": weights_file(name), "bytes": len(image), "crc32": zlib.crc32(image)}
     if design.reloadable:
         weights |= {"reloadable": True, "shape": design.shape_of(design.plan)}
     return {
@@ -82,11 +85,15 @@ def describe(
     }
 
 
+def weights_file(name: str) -> str:
+    return f"{name}_weights.bin"
+
+
 def listed_files(manifest: dict[str, Any]) -> list[str]:
     """Every file of an export but the manifest itself."""
     weights = [manifest["weights"]["file"]] if manifest["weights"] else []
     driver = manifest["bus"]["driver"] if manifest["bus"] else []
-    # A released export has no testbench, and its folder must still take a new one.
+    # Version 0.2's exports have no testbench, and their folders must still take a new one.
     checks = [*manifest["testbench"], manifest["fusesoc"]] if "testbench" in manifest else []
     return [*manifest["files"], *weights, *driver, *checks, *manifest["extras"]]
 
