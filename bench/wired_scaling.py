@@ -32,14 +32,12 @@ def change(before, after):
 def main():
     parser = ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds mnist/")
-    parser.add_argument("--lut-inputs", type=int)
+    parser.add_argument("--lut-inputs", type=int, default=4)
     parser.add_argument("--luts", type=int, default=3000, help="the smaller size")
     args = parser.parse_args()
     training = read_mnist(args.data / "mnist").train
     images, labels = training.images.reshape(-1, *training.shape), training.labels
-    shaped = {
-        "wired": True,
-    } | ({"lut_inputs": args.lut_inputs} if args.lut_inputs else {})
+    shaped = {"wired": True, "lut_inputs": args.lut_inputs}
 
     def measure(digits, luts):
         X, y = images[:digits], labels[:digits]

@@ -15,7 +15,7 @@ from tritbm_hw.c.needs import AVR, USUAL, Needs
 from tritbm_hw.c.runner import runner
 from tritbm_hw.c.self_test import self_test
 from tritbm_hw.c.text import render_piece
-from tritbm_hw.design import with_logits
+from tritbm_hw.design import core_plan
 from tritbm_hw.heads import design_head
 from tritbm_hw.models import as_ternary
 from tritbm_hw.streaming.stream import stream_if
@@ -102,7 +102,7 @@ def export_c(
     guard_outputs([source, header], is_ours=lambda file: _MARK.encode() in file.read_bytes())
 
     network = as_ternary(network)
-    plan = with_logits(network.plan) if logits else network.plan
+    plan = core_plan(network, logits)
     memory, shared = plan_memory(plan), model_pieces(network, plan, name)
     own = [runner(plan, memory, name)]
     own.append(self_test(network.input_format, plan, [*shared, *own], name))

@@ -1,5 +1,6 @@
 """How the C finds the sums of each kind of layer. Each kernel has a template in `kernels/`."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -73,17 +74,17 @@ class Dense(Kernel[Convolution]):
         return min(padded(self.plan.units) * self.layout.planes, most_columns)
 
 
-class _Unpacking(Kernel[Convolution]):
+class _Unpacking(Kernel[Convolution], ABC):
     """Keeps codes in their fewest bits, and unpacks a `batch` of units' for all the positions."""
 
     @property
-    def batch(self) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def batch(self) -> int: ...
 
     @property
+    @abstractmethod
     def in_order(self) -> Integers:
         """The codes, as the loops take them."""
-        raise NotImplementedError
 
     @cached_property
     def bits(self) -> int:

@@ -29,6 +29,8 @@ BAUD = 115_200
 DB_PER_BIT = 6
 
 _MOST_CLASSES = 256
+# A board need not have the flash's other pins.
+_SPI_PINS = FLASH_PINS[:4]
 _FIXED = ("clock", "logits", "reloadable", "wired")
 # In windows: how long a class must keep winning, and the rest after it.
 _RUN, _REST = 0.4, 0.6
@@ -91,7 +93,7 @@ class Gadget:
                 "a gadget names one model's classes, at the speed of its crystal. "
                 f"Leave out {parameter(name)}."
             )
-        for ports in (MICROPHONE_PINS, FLASH_PINS[:4] * bool(folding.get("load_weights"))):
+        for ports in (MICROPHONE_PINS, _SPI_PINS * bool(folding.get("load_weights"))):
             if missing := [f"`pins.{port}`" for port in ports if port not in dict(board.optional)]:
                 raise InputError(
                     f"{board.file} has no {', '.join(missing)}. Add them to a copy of it, and "
@@ -101,7 +103,7 @@ class Gadget:
         assert window is not None
         answers = 1 / self.bank.seconds(folding.get("stride") or window.stride)
         usual: dict[str, Any] = {"target_rate": answers, "density": 1.0}
-        if not set(FLASH_PINS[:4]) <= dict(board.optional).keys():
+        if not set(_SPI_PINS) <= dict(board.optional).keys():
             usual["load_weights"] = False
         fixed: dict[str, Any] = {"streaming": True, "clock": board.crystal_mhz}
         return Accelerator(self.network, board, **usual | folding | fixed)

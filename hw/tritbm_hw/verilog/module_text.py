@@ -1,7 +1,7 @@
 """One module as text: its ports, wires, logic, registers, memories and instances, in that order."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from tritbm_hw.streams.pipeline import DATAPATH, REPLICA_PREFIX
@@ -10,7 +10,15 @@ from tritbm_hw.verilog.memories import is_procedural, memory_lines
 from tritbm_hw.verilog.netlist import Cell
 from tritbm_hw.verilog.registers import branching_cells, register_block
 from tritbm_hw.verilog.scopes import Scope, Wire
-from tritbm_hw.verilog.syntax import attributes, escaped, literal, parameter_value, vector, wrapped
+from tritbm_hw.verilog.syntax import (
+    attributes,
+    escaped,
+    indented,
+    literal,
+    parameter_value,
+    vector,
+    wrapped,
+)
 
 _NOT_LOGIC = {"input", "output", "probe", "register", "memory", "read", "instance", "pin"}
 _INTERFACES = {
@@ -41,9 +49,9 @@ def module_text(scope: Scope, needs_reset: bool) -> str:
     body = [
         list(_initial_blocks(scope, starts)) if needs_reset else [],
         logic.assignments,
-        _indented(line for cell in cells["register"] for line in register_block(cell, logic)),
+        indented(line for cell in cells["register"] for line in register_block(cell, logic)),
         *(
-            _indented(memory_lines(m, [r for r in cells["read"] if r.detail.memory is m], logic))
+            indented(memory_lines(m, [r for r in cells["read"] if r.detail.memory is m], logic))
             for m in cells["memory"]
         ),
         *(_foreign_instance(cell, logic) for cell in cells["instance"]),
@@ -55,10 +63,6 @@ def module_text(scope: Scope, needs_reset: bool) -> str:
     sections = [logic.table_declarations(), _declarations(scope, declared), *body]
     text = "\n\n".join("\n".join(map(_fitted, lines)) for lines in sections if lines)
     return f"\n{_head(scope, declared)}\n{text}\nendmodule\n"
-
-
-def _indented(lines: Iterable[str]) -> list[str]:
-    return [f"  {line}" for line in lines]
 
 
 def _fitted(line: str) -> str:

@@ -6,6 +6,7 @@ from itertools import groupby
 from tritbm_hw.verilog.expressions import Expressions
 from tritbm_hw.verilog.netlist import PLACE_BITS, Bits, Cell, constant
 from tritbm_hw.verilog.scopes import Scope
+from tritbm_hw.verilog.syntax import indented
 
 
 def branching_cells(scope: Scope) -> set[int]:
@@ -33,7 +34,7 @@ def register_block(cell: Cell, logic: Expressions) -> list[str]:
         lines = [f"if ({logic.value(reset)}) {restart}", *_under("else", lines)]
     is_one_statement = sum(not line.startswith((" ", "else", "end")) for line in lines) == 1
     if is_one_statement and len(lines) > 1:
-        return [f"always @({events})", *_indented(lines)]
+        return [f"always @({events})", *indented(lines)]
     return _under(f"always @({events})", lines)
 
 
@@ -76,8 +77,4 @@ def _under(head: str, lines: list[str]) -> list[str]:
     # A bare `if` would capture the `else` that follows it.
     if len(lines) == 1 and not (lines[0].startswith("if ") and "if " in head):
         return [f"{head} {lines[0]}"]
-    return [f"{head} begin", *_indented(lines), "end"] if lines else [f"{head} begin end"]
-
-
-def _indented(lines: list[str]) -> list[str]:
-    return [f"  {line}" for line in lines]
+    return [f"{head} begin", *indented(lines), "end"] if lines else [f"{head} begin end"]

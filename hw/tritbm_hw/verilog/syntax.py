@@ -3,7 +3,7 @@
 import json
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from amaranth import Const
@@ -72,6 +72,10 @@ def parameter_value(value: Any) -> str:
 def attributes(values: Mapping[str, Any]) -> str:
     """What goes before a declaration."""
     return "".join(f"(* {escaped(key)} = {parameter_value(v)} *) " for key, v in values.items())
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
 
 
 def wrapped(line: str) -> str:

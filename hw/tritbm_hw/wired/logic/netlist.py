@@ -76,6 +76,7 @@ def truth_table(function: Callable[..., object], inputs: int) -> int:
 
 _MUX = truth_table(lambda choice, low, high: high if choice else low, 3)
 _MUX_OF_FOUR = truth_table(lambda low, high, *choices: choices[low + 2 * high], 6)
+MAJORITY = truth_table(lambda a, b, c: a + b + c >= 2, 3)
 # These serve for fewer inputs too.
 _ANY, _PARITY = (1 << 64) - 2, truth_table(lambda *levels: sum(levels) % 2, 6)
 
@@ -169,8 +170,8 @@ class Netlist:
     def _ripple(self, left: Sequence[Bit], right: Sequence[Bit], subtracts: bool) -> list[Bit]:
         total, carry = [], int(subtracts)
         for ours, theirs in zip(left, right, strict=True):
-            total.append(self.lut(0x96, ours, theirs ^ subtracts, carry))
-            carry = self.lut(0xE8, ours, theirs ^ subtracts, carry)
+            total.append(self.parity([ours, theirs ^ subtracts, carry]))
+            carry = self.lut(MAJORITY, ours, theirs ^ subtracts, carry)
         return total
 
     def _tree(self, table: int, bits: Sequence[Bit]) -> Bit:

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from tritbm_hw.wired.logic.counters.base import Columns, Counters, Placed
-from tritbm_hw.wired.logic.netlist import HIGH, LOW, Bit, truth_table
+from tritbm_hw.wired.logic.netlist import HIGH, LOW, MAJORITY, Bit, truth_table
 
 _SMALL, _LARGE = 3, 7
 
-_MAJORITY = truth_table(lambda a, b, c: a + b + c >= 2, 3)
 _SECOND_CARRY = truth_table(lambda four, d, e: (four ^ d) + d + e >= 2, 3)
 _THIRD_CARRY = truth_table(lambda four, e, f, g: (four ^ e) + f + g >= 2, 4)
 
@@ -25,11 +24,11 @@ class FourInputCounters(Counters):
         """
         net = self.net
         if len(bits) <= _SMALL:
-            return [[net.parity(bits)], [net.lut(_MAJORITY, *bits)]]
+            return [[net.parity(bits)], [net.lut(MAJORITY, *bits)]]
         a, b, c, d, e, f, g = [*bits, *[LOW] * (_LARGE - len(bits))]
         four = net.parity([a, b, c, d])
         carries = [
-            net.lut(_MAJORITY, a, b, c),
+            net.lut(MAJORITY, a, b, c),
             net.lut(_SECOND_CARRY, four, d, e),
             net.lut(_THIRD_CARRY, four, e, f, g),
         ]
