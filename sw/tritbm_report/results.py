@@ -42,7 +42,8 @@ def _failures(subject: Portrait) -> str:
     """The weakest classes, each with the answer that it most often gets in its place."""
     classes = subject.model.classes or ()
     counts = confusion_counts(subject.answers, subject.labels, classes)
-    mistakes = counts * ~np.eye(*counts.shape, dtype=bool)
+    mistakes = counts.copy()
+    np.fill_diagonal(mistakes, 0)
     sentences = [f"It is wrong for {mistakes.sum():,} of {counts.sum():,} samples."]
     shares = (mistakes.sum(axis=1) / counts.sum(axis=1).clip(1))[: len(classes)]
     for index in np.argsort(-shares, kind="stable")[:_WEAKEST_CLASSES]:

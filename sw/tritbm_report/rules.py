@@ -22,7 +22,7 @@ _MOST_DRAWN_CLASSES = 40
 def rules(subject: Portrait) -> Section:
     found = subject.rules
     if isinstance(found, str):
-        return Section("rules", "Rules", [blocks.paragraph(f"There are none, as {found}")])
+        return Section("rules", "Rules", [blocks.paragraph(f"None are shown, as {found}")])
     if isinstance(found, PatternRules):
         return Section("rules", "Patterns", [blocks.listing(printable(found.text(_RULES_SHOWN)))])
     if found.targets:
