@@ -112,7 +112,7 @@ class ByteRule(Schema):
     def _beside_words(self, values: NDArray[Any], *how: Any) -> Bytes:
         """A yes or a category of 1 is fully on, whatever the range."""
         if self.has_words:
-            rows = values.reshape(-1, len(self.names or ()) // self.rows)
+            rows = values.reshape(-1, len(self.units))
             if np.isin(rows[:, list(self.word_units)], (0, 1)).all():
                 result = np.where(rows == 1, np.uint8(TOP_BYTE), np.uint8(0))
                 if numbers := number_units(self.columns or ()):

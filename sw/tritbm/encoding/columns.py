@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import accumulate, pairwise, starmap
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -75,6 +76,11 @@ def reads_as_flag(words: Iterable[str]) -> bool:
     return any(folded <= vocabulary for vocabulary in _FLAG_VOCABULARIES)
 
 
+def unit_slices(columns: Sequence[Column]) -> list[slice]:
+    """Where each column's units lie in a row."""
+    return list(starmap(slice, pairwise(accumulate((len(c.units) for c in columns), initial=0))))
+
+
 def number_units(columns: Sequence[Column]) -> list[int]:
     kinds = (column.kind for column in columns for _ in column.units)
     return [unit for unit, kind in enumerate(kinds) if kind == "number"]
@@ -116,14 +122,14 @@ def unit_values(
     numeric = [at for at, column in zip(positions, columns, strict=True) if column.kind == "number"]
     if len(numeric) == len(columns):
         return cells.numbers(positions, missing)
-    starts = np.cumsum([0, *(len(column.units) for column in columns)])
-    result = np.empty((len(cells), starts[-1]), order="F")
+    slices = unit_slices(columns)
+    result = np.empty((len(cells), slices[-1].stop), order="F")
     result[:, number_units(columns)] = cells.numbers(numeric, missing)
-    for column, position, start, end in zip(columns, positions, starts, starts[1:], strict=False):
+    for column, position, own in zip(columns, positions, slices, strict=True):
         if column.kind != "number":
             found = _look_up(column, cells, position, missing)[:, None]
-            units = found == np.arange(end - start) if column.categories else found
-            result[:, start:end] = np.where(found < 0, np.nan, units)
+            units = found == np.arange(len(column.units)) if column.categories else found
+            result[:, own] = np.where(found < 0, np.nan, units)
     return result
 
 
@@ -180,15 +186,14 @@ def with_codes(
     """A table of facts may give some as numbers: yes/no as 1 and 0, and perhaps `categories`."""
     spread = Spread.of(values)
     bits = spread.whole & (spread.low >= 0) & (spread.high <= 1)
-    yes_no = bits & (spread.low < spread.high)
     only_numbers = all(column.kind == "number" for column in columns)
-    if only_numbers and not (yes_no.mean() > 0.5 and spread.high.max() > 1):
+    if only_numbers and not (spread.yes_no.mean() > 0.5 and spread.high.max() > 1):
         return columns, values
     codes = spread.whole & (spread.high < spread.low + _MOST_CODES) & categories
-    found, parts, end = [], [], 0
-    for column in columns:
-        part = values[:, (at := end) : (end := end + len(column.units))]
-        if column.kind == "number" and (bits if categories else yes_no)[at]:
+    found, parts = [], []
+    for column, own in zip(columns, unit_slices(columns), strict=True):
+        part, at = values[:, own], own.start
+        if column.kind == "number" and (bits if categories else spread.yes_no)[at]:
             column = Column(column.name, "flag")
         elif column.kind == "number" and codes[at]:
             seen = np.unique(part[~np.isnan(part)])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.encoding.columns import Column
+from tritbm.encoding.columns import Column, unit_slices
 from tritbm.encoding.curves import Curve, Curves
 from tritbm.encoding.extent import find_extent, without_strays, without_ties
 from tritbm.encoding.image_size import ImageSize
@@ -57,7 +57,7 @@ def looks_like_pixels(rows: NDArray[Any]) -> bool:
 def has_flags_among_counts(rows: NDArray[Any]) -> bool:
     """True of 0/1 columns beside larger numbers, where one range would leave the 1s nearly off."""
     spread = Spread.of(rows)
-    bits = spread.whole & (spread.low == 0) & (spread.high == 1)
+    bits = spread.yes_no
     if len(rows) < _ROWS_THAT_SHOW_A_FLAG or not bits.any() or not spread.high.max() > 1:
         return False
     # Among many counts, some rare one never happens to pass 1.
@@ -156,9 +156,7 @@ def _entropy(values: Floats, knots: Floats, heights: Floats, bits: int) -> float
 def typical_values(rows: NDArray[Any], columns: Sequence[Column] | None) -> tuple[float, ...]:
     """What fills each unit of a missing cell: its column's median, or the commonest category."""
     typical = np.array([column[(len(column) - 1) // 2] for column in _ordered_columns(rows)])
-    start = 0
-    for column in columns or ():
-        units = slice(start, start := start + len(column.units))
+    for column, units in zip(columns or (), unit_slices(columns or ()), strict=True):
         if column.categories:
             typical[units] = np.eye(len(column.units))[np.nansum(rows[:, units], axis=0).argmax()]
     return tuple(typical.tolist())

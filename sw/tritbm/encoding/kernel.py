@@ -20,12 +20,14 @@ class Encoder:
     """Input i takes curve i modulo C, whose `pieces` (3, C, K) are its starts, bases and gains.
 
     A curve that is not `bent` (C,) is its first piece alone. Values beyond its `ends` are clipped.
+    Only those beyond `accepted` (2, C), which allows for a rounding error, are counted as such.
     """
 
     def __init__(self, pieces: Floats, bent: NDArray[np.bool_], ends: tuple[Floats, Floats]):
         low, high = ends
         slack = SLACK * np.maximum(np.abs(low), np.abs(high))
-        self._lines = np.array([pieces[0, :, 0], pieces[2, :, 0], low - slack, high + slack])
+        self.accepted: Floats = np.array([low - slack, high + slack])
+        self._lines = np.array([pieces[0, :, 0], pieces[2, :, 0], *self.accepted])
         self._pieces, self._bent = np.ascontiguousarray(pieces), bent
         self._by_width: dict[int, tuple[NDArray[Any], ...]] = {}
         self._tables: dict[bool, NDArray[np.uint16]] = {}
@@ -56,7 +58,7 @@ class Encoder:
         if are_fractions not in self._tables:
             given = np.arange(256.0)[:, None].repeat(len(self._bent), axis=1)
             values = BYTE.values(given) if are_fractions else given
-            outside = (values < self._lines[2]) | (values > self._lines[3])
+            outside = (values < self.accepted[0]) | (values > self.accepted[1])
             self._tables[are_fractions] = (self(values)[0] + np.uint16(256) * outside).T.ravel()
         return self._tables[are_fractions]
 

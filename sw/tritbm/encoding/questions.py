@@ -10,7 +10,7 @@ from tritbm.encoding.byte_rule import ByteRule
 from tritbm.encoding.ranges import BYTE_RANGE, Scaling, ValueRange, is_whole
 from tritbm.errors import InputError, parameter
 
-_BITS, _BYTES, _SIGNED_BYTES = (0, 1), (0, 255), (-128, 127)
+_BITS, BYTES, _SIGNED_BYTES = (0, 1), (0, 255), (-128, 127)
 _ANY_BYTES = ValueRange(-128, 255, whole=True)
 _MOST_CLIPPED_BY_CHANCE = 0.01
 _MOST_COUNTS_CLIPPED, _TELLING_ROWS = 0.1, 32
@@ -30,7 +30,7 @@ def bits_or_bytes(source: str | None) -> InputError:
         )
     return InputError(
         f"{source} has only 0s and 1s, which could be off and on or very dark bytes. "
-        f"Say which, with {parameter('range', _BITS)} or {parameter('range', _BYTES)}."
+        f"Say which, with {parameter('range', _BITS)} or {parameter('range', BYTES)}."
     )
 
 
@@ -65,7 +65,7 @@ def refuse_unclear(
         types = "Pass X.astype(np.uint8) for bytes, or X.astype(float)"
     else:
         return
-    flags = f"Say which, with {parameter('range', _BYTES)} or {parameter('as_is', True)}"
+    flags = f"Say which, with {parameter('range', BYTES)} or {parameter('as_is', True)}"
     if known.whole_numbers == "int8":
         flags += f". For its own int8 inputs, use {parameter('range', _SIGNED_BYTES)}"
         types += ". For its own inputs, pass X.astype(np.int8)"

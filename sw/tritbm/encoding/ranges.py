@@ -46,6 +46,11 @@ class Spread:
         low, high = np.array([[rows.min()], [rows.max()]], float)
         return cls(low, high, np.array([is_whole(rows)]))
 
+    @property
+    def yes_no(self) -> NDArray[np.bool_]:
+        """Which columns hold both 0 and 1, and nothing else."""
+        return np.asarray(self.whole & (self.low == 0) & (self.high == 1))
+
     def __str__(self) -> str:
         kind = "whole numbers" if self.whole.all() else "fractional values"
         return f"{kind} from {self.low.min():g} to {self.high.max():g}"
@@ -72,9 +77,15 @@ class ValueRange:
     def gain(self) -> float:
         return TOP_BYTE / (self.high - self.low)
 
-    def holds(self, spread: Spread) -> bool:
+    @property
+    def accepted(self) -> tuple[float, float]:
+        """The least and the greatest value that it takes, allowing for a rounding error."""
         slack = SLACK * (self.high - self.low)
-        inside = (spread.low >= self.low - slack) & (spread.high <= self.high + slack)
+        return self.low - slack, self.high + slack
+
+    def holds(self, spread: Spread) -> bool:
+        low, high = self.accepted
+        inside = (spread.low >= low) & (spread.high <= high)
         return bool(inside.all() and (spread.whole.all() or not self.whole))
 
     def covers(self, rows: NDArray[Any]) -> bool:

@@ -72,9 +72,14 @@ class Schema:
                 )
 
     @cached_property
+    def units(self) -> tuple[str, ...]:
+        """The names of a row's units, if its columns have any."""
+        return tuple(unit for column in self.columns or () for unit in column.units)
+
+    @cached_property
     def names(self) -> tuple[str, ...] | None:
         """The name of each input. In a window, `temp[-1]` is from the row before `temp[0]`."""
-        units = tuple(unit for column in self.columns or () for unit in column.units)
+        units = self.units
         if self.window is not None:
             lags = range(1 - self.window.length, 1)
             units = tuple(f"{unit}[{lag}]" for lag in lags for unit in units)
@@ -88,8 +93,11 @@ class Schema:
     @property
     def word_units(self) -> set[int]:
         """The units of a row that stand for a yes/no or a category."""
-        columns = self.columns or ()
-        return set(range(sum(len(c.units) for c in columns))) - set(number_units(columns))
+        return set(range(len(self.units))) - set(number_units(self.columns or ()))
+
+    def word_mask(self, count: int) -> NDArray[np.bool_]:
+        """Which of a sample's first `count` inputs are `word_units`."""
+        return np.resize(np.isin(range(len(self.units)), list(self.word_units)), count)
 
     @property
     def fill(self) -> tuple[float, ...] | None:

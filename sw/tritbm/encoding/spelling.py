@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import islice
 
+from tritbm.text import some
+
 _NUMBER_WITH_MARK = {
     mark: re.compile(
         rf"(?ia)[-+]?((([1-9]\d?\d?([ '’{other}]\d\d\d)+|\d+)([{mark}]\d*)?|[{mark}]\d+)"
@@ -118,5 +120,4 @@ def quoted(text: str) -> str:
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:
-    shown = [quoted(name) for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if shown[most:] else "")
+    return some(map(quoted, names), most)

@@ -20,7 +20,7 @@ from tritbm.io.containers.stored import (
     open_unpacked,
     shape_text,
 )
-from tritbm.text import natural_order
+from tritbm.text import natural_order, some
 
 
 class Format(Enum):
@@ -216,8 +216,7 @@ def open_arrays(path: Path, kind: Format) -> dict[str, StoredArray]:
 
 def inventory(arrays: dict[str, StoredArray], most: int = 24) -> str:
     entries = [f"{key} ({shape_text(array.shape)})" for key, array in arrays.items()]
-    more = f" and {len(entries) - most:,} more" if entries[most:] else ""
-    return ", ".join(entries[:most]) + more or "no arrays"
+    return some(entries, most) or "no arrays"
 
 
 def named_array(arrays: dict[str, StoredArray], key: str, path: Path) -> StoredArray:

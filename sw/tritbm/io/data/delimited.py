@@ -88,11 +88,12 @@ def _as_numbers(cells: pa.Array, mark: str | None) -> NDArray[Any] | None:
             return None
         characters = pa.py_buffer(text.replace(b",", b".") if mark == "," else text)
         cells = pa.Array.from_buffers(cells.type, len(cells), [valid, offsets, characters])
-    for spelt in (lambda cells: cells, _respelt):
+    for respells in (False, True):
         with suppress(pa.ArrowInvalid):
-            # A cast that fails goes on to the end, and slowly.
-            spelt(cells[:_TRIAL_CELLS]).cast(pa.float64())
-            return _view(spelt(cells).cast(pa.float64()))
+            # A cast that fails goes on to the end, and slowly, so a few cells go first.
+            for part in (cells[:_TRIAL_CELLS], cells):
+                numbers = (_respelt(part) if respells else part).cast(pa.float64())
+            return _view(numbers)
     return None
 
 

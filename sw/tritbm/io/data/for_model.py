@@ -21,7 +21,6 @@ from tritbm.errors import InputError, parameter
 from tritbm.io.data.rows import Rows
 from tritbm.io.data.sources import ArraySource
 
-_BYTES = (0, 255)
 _MOST_FILLED_FROM = 1 << 24
 
 
@@ -138,7 +137,7 @@ def _settle_numbers(rows: Rows, known: InputFormat) -> InputFormat:
     given = ValueRange(*options.range)
     if known.scaling is None:
         # As bytes, they leave fractions free to mean 0…1, as they do to the network itself.
-        are_bytes = tuple(options.range) == _BYTES and all(
+        are_bytes = tuple(options.range) == questions.BYTES and all(
             map(BYTE_RANGE.covers, _numbers(rows, known))
         )
         return replace(known, raw=False, value_range=BYTE_RANGE if are_bytes else given)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tritbm import limits
 from tritbm.encoding import Column, ImageSize, InputFormat, Readings, ValueRange
-from tritbm.encoding.columns import column_of_words, require_distinct
+from tritbm.encoding.columns import column_of_words, require_distinct, unit_slices
 from tritbm.encoding.ranges import BYTE_RANGE, UNIT_RANGE
 from tritbm.encoding.schema import Shape, long_axes
 from tritbm.encoding.spelling import listed
@@ -133,9 +133,9 @@ def _check_columns(
     rows: Rows, columns: tuple[Column, ...], values: NDArray[Any], asks: bool
 ) -> None:
     """Refuses a column with no value, and asks about one that looks like no reading."""
-    end, empty = 0, []
-    for at, column in zip(rows.roles.inputs, columns, strict=False):
-        own = values[:, end : (end := end + len(column.units))]
+    empty = []
+    for at, column, units in zip(rows.roles.inputs, columns, unit_slices(columns), strict=False):
+        own = values[:, units]
         if np.isnan(own[0, 0]) and np.isnan(own).all():
             empty.append(column.name)
         elif asks and columns[1:] and not column.name.isdigit():

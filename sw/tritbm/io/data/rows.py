@@ -1,6 +1,6 @@
 """The rows of one recording after another, each with its label, weight, group and place."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,17 +31,21 @@ class Block(NamedTuple):
 
     number: int
     cells: Cells
-    inputs: Any
+    inputs: Sequence[int]
     facts: Dataset
 
     def values(self, known: InputFormat) -> NDArray[Any]:
-        """The units' own values, with NaN for a missing cell if the format fills those."""
-        columns, is_array = known.columns or (), self.cells.noun != "row"
-        # An array may instead hold the units themselves.
-        only_flags = is_array and all(column.kind == "flag" for column in columns)
-        if known.has_words and len(columns) == len(self.inputs) and not only_flags:
-            return unit_values(columns, self.cells, self.inputs, known.fills)
-        return self.cells.numbers(self.inputs, known.fills)
+        return _values(self.cells, self.inputs, known)
+
+
+def _values(cells: Cells, inputs: Sequence[int], known: InputFormat) -> NDArray[Any]:
+    """The units' own values, with NaN for a missing cell if the format fills those."""
+    columns, is_array = known.columns or (), cells.noun != "row"
+    # An array may instead hold the units themselves.
+    only_flags = is_array and all(column.kind == "flag" for column in columns)
+    if known.has_words and len(columns) == len(inputs) and not only_flags:
+        return unit_values(columns, cells, inputs, known.fills)
+    return cells.numbers(inputs, known.fills)
 
 
 class Rows(Recordings):
@@ -106,7 +110,7 @@ class Rows(Recordings):
         for source in self.sources:
             inputs = self.roles.on(source).inputs
             for cells in source.blocks():
-                yield Block(0, cells, inputs, Dataset(np.empty(0))).values(known)
+                yield _values(cells, inputs, known)
 
     def blocks(self) -> Iterator[Block]:
         """Reads the data once, and notes the `lengths` of its recordings."""

@@ -1,10 +1,8 @@
 """Sound files and arrays, as recordings with a row of bytes for each frame."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from typing import Any
-
-import numpy as np
 
 from tritbm.encoding import InputFormat
 from tritbm.encoding.cells import Cells
@@ -12,28 +10,22 @@ from tritbm.encoding.ranges import BYTE_RANGE
 from tritbm.encoding.sound import FilterBank
 from tritbm.encoding.sound.clips import choose_window, frames_of, placed
 from tritbm.errors import InputError, parameter
+from tritbm.io.containers.stored import StoredArray
 from tritbm.io.data.options import DataOptions
-from tritbm.io.data.sources import Source, block_rows
+from tritbm.io.data.sources import ArraySource, Source
 from tritbm.samples import Bytes
 
 _NOT_FOR_SOUND = "range", "as_is", "scale", "size", "shape", "colour", "contrast", "categorical"
 
 
-class SoundSource(Source):
+class SoundSource(ArraySource):
     """One recording's `frames`, of which a clip keeps one window."""
 
-    total: int
-    is_sound, dtype = True, np.dtype(np.uint8)
+    is_sound = True
 
     def __init__(self, name: str, frames: Bytes, bank: FilterBank, length: int) -> None:
-        self.name, self.bank, self.width = name, bank, bank.bands
-        self.frames, self.skipped = placed(frames, length)
-        self.total = len(self.frames)
-
-    def blocks(self, limit: int | None = None) -> Iterator[Cells]:
-        frames, rows = self.frames[:limit], block_rows(self.width)
-        for start in range(0, len(frames), rows):
-            yield Cells(frames[start : start + rows], self.name, start)
+        self.bank, (frames, self.skipped) = bank, placed(frames, length)
+        super().__init__(StoredArray.holding(name, frames), (bank.bands,), {}, in_memory=False)
 
     def places(self, cells: Cells) -> dict[str, Any]:
         return {"times": self.bank.seconds(cells.rows + self.skipped)}
