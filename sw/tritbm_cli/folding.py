@@ -6,7 +6,7 @@ from typing import Any
 from tritbm.errors import InputError, parameter
 from tritbm.fixed.wired_size import LUT_COSTS
 from tritbm.network import TernaryNetwork
-from tritbm_cli.arguments import non_negative_int, positive_float, positive_int
+from tritbm_cli.arguments import non_negative_int, positive_float, positive_int, several
 from tritbm_hw import Accelerator
 from tritbm_hw.boards.catalog import BOARDS
 
@@ -94,10 +94,15 @@ def add_folding_options(parser: ArgumentParser, board_required: bool = False) ->
         ("--taps", "inputs taken in a cycle by the first layer"),
         ("--scale-units", "outputs made in a cycle by the first layer"),
     ]:
-        add(flag, type=_counts, metavar="N[,N…]", help=f"{meaning}, or a value for each layer")
+        add(
+            flag,
+            type=several(positive_int),
+            metavar="N[,N…]",
+            help=f"{meaning}, or a value for each layer",
+        )
     add(
         "--dsps",
-        type=_whole_numbers,
+        type=several(non_negative_int),
         metavar="N[,N…]",
         help="the most DSP blocks in a scale unit of every layer, or a value for each layer",
     )
@@ -105,7 +110,7 @@ def add_folding_options(parser: ArgumentParser, board_required: bool = False) ->
     add("--out-bytes", type=positive_int, metavar="N", help="bytes in a beat of m_axis")
     add(
         "--load-weights",
-        type=_whole_numbers,
+        type=several(non_negative_int),
         nargs="?",
         const=(0,),
         metavar="LAYERS",
@@ -124,7 +129,7 @@ def add_folding_options(parser: ArgumentParser, board_required: bool = False) ->
     )
     add(
         "--counts-per-unit",
-        type=_numbers,
+        type=several(positive_float),
         metavar="N[,N…]",
         help="with --streaming, the reading that stands for 1 in the model's data, or one for "
         "each column",
@@ -156,18 +161,6 @@ def folding_flags_given(args: Namespace) -> list[str]:
 
 def settings_given(args: Namespace) -> dict[str, Any]:
     return {name: value for name in _SETTINGS if (value := getattr(args, name))}
-
-
-def _counts(text: str) -> tuple[int, ...]:
-    return tuple(map(positive_int, text.split(",")))
-
-
-def _numbers(text: str) -> tuple[float, ...]:
-    return tuple(map(positive_float, text.split(",")))
-
-
-def _whole_numbers(text: str) -> tuple[int, ...]:
-    return tuple(map(non_negative_int, text.split(",")))
 
 
 def _rate(text: str) -> float:
