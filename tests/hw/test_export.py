@@ -163,6 +163,17 @@ def test_a_new_export_replaces_the_old_and_leaves_other_files(cli, model):
     assert read_export("rtl", NETWORK).design.head == "int32"
 
 
+def test_an_export_whose_manifest_is_damaged_can_be_written_again_as_the_refusal_says(tmp_path):
+    accelerator = Accelerator(random_network(4, 3))
+    accelerator.export(tmp_path)
+    manifest = tmp_path / "manifest.json"
+    manifest.write_text(manifest.read_text()[:200])
+    with pytest.raises(InputError, match=r"Run .*export.* again"):
+        read_export(tmp_path, accelerator.network)
+    accelerator.export(tmp_path)
+    assert read_export(tmp_path, accelerator.network).top == "tritbm_core"
+
+
 def test_a_folder_never_holds_the_files_of_two_exports(cli, model):
     cli("export", model, "-o", "rtl", "--load-weights", "--onnx")
     assert "--name tritbm_core" in cli("export", model, "-o", "rtl", "--name", "other").refusal()

@@ -21,6 +21,7 @@ from tritbm_hw.verilog.syntax import vector
 _CHECKSUM_FACTOR = 0x01000193
 # Verilator reads a missing file as zeros, which might pass, so each file ends in this.
 _END_MARK = 0xA5
+FUSESOC_HEADER = f"CAPI=2:\n#{HEADER.removeprefix('//')}"
 
 
 def testbench_files(name: str) -> list[str]:
@@ -73,7 +74,9 @@ def testbench_sources(
         bench,
         _hex(layout, packets),
         _hex("For each row of probes: which values count, and each sample's checksum.", probe_rows),
-        _templates().get_template("fusesoc.core.j2").render(manifest, header=HEADER[3:].strip()),
+        _templates()
+        .get_template("fusesoc.core.j2")
+        .render(manifest, header=FUSESOC_HEADER.strip()),
     ]
     names = [*manifest["testbench"], manifest["fusesoc"]]
     return {name: text.encode() for name, text in zip(names, texts, strict=True)}

@@ -23,7 +23,12 @@ from tritbm_hw.export.manifest import (
     listed_files,
     weights_file,
 )
-from tritbm_hw.export.testbench import fusesoc_file, testbench_files, testbench_sources
+from tritbm_hw.export.testbench import (
+    FUSESOC_HEADER,
+    fusesoc_file,
+    testbench_files,
+    testbench_sources,
+)
 from tritbm_hw.export.wrapper import BARE, Wrapper
 from tritbm_hw.streaming.encoder import Readings
 from tritbm_hw.verilog import (
@@ -34,8 +39,8 @@ from tritbm_hw.verilog import (
     verilog_file,
 )
 
-# The kinds of file that begin with our header.
-_HEADED = (".v", ".hex", ".c", ".h")
+# What each kind of file that we write begins with, if it can say so.
+_HEADERS = dict.fromkeys((".v", ".hex", ".c", ".h"), HEADER) | {".core": FUSESOC_HEADER}
 
 
 def core_verilog(design: Design, name: str, wrapper: Wrapper) -> str:
@@ -117,7 +122,8 @@ def check_destination(folder: PathName, design: Design, name: str, *extras: str)
         """A file vouches for itself if it can, and otherwise the last manifest must list it."""
         if path.name == MANIFEST:
             return _has_our_manifest(folder)
-        return _starts_with(path, HEADER) if path.suffix in _HEADED else path.name in earlier
+        header = _HEADERS.get(path.suffix)
+        return _starts_with(path, header) if header else path.name in earlier
 
     names = [f"{name}.v", *testbench_files(name), fusesoc_file(name), *extras, MANIFEST]
     names += [weights_file(name)] * design.loads_weights
