@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from tritbm_hw.buses.peripheral import Peripheral, core_tag
 from tritbm_hw.estimate import Estimate, estimate
 from tritbm_hw.export import Export, export
 from tritbm_hw.export.wrapper import Wrapper
+from tritbm_hw.folding import as_int
 from tritbm_hw.kinds import core_kind, kinds_for
 from tritbm_hw.models import as_ternary
 from tritbm_hw.search import DEFAULT_DENSITY, Request, choose_design
@@ -130,8 +130,8 @@ class Accelerator:
             taps=_as_tuple(taps),
             scale_units=_as_tuple(scale_units),
             dsps=_as_tuple(dsps),
-            in_bytes=_as_int(in_bytes),
-            out_bytes=_as_int(out_bytes),
+            in_bytes=as_int(in_bytes),
+            out_bytes=as_int(out_bytes),
             loaded=_as_tuple(load_weights),
             board=None if board is None else find_board(board),
             target_rate=target_rate,
@@ -139,9 +139,9 @@ class Accelerator:
             density=DEFAULT_DENSITY if density is None else density,
             density_is_guess=density is None,
             kind=kind,
-            positions=_as_int(positions),
-            logic_depth=_as_int(logic_depth),
-            lut_inputs=_as_int(lut_inputs),
+            positions=as_int(positions),
+            logic_depth=as_int(logic_depth),
+            lut_inputs=as_int(lut_inputs),
             stream=stream_if(streaming, self.network, counts_per_unit, stride),
         )
         plan = core_kind(kind).design.plan_for(self.network, logits, reloadable)
@@ -259,13 +259,8 @@ def _known_density(
     return network.density
 
 
-def _as_int(value: Any) -> Any:
-    """NumPy's whole numbers become Python's. The search refuses anything else by name."""
-    return int(value) if isinstance(value, Integral) else value
-
-
 def _as_tuple(counts: Counts) -> tuple[int, ...] | None:
     if counts is None:
         return None
     is_list = isinstance(counts, Iterable) and not isinstance(counts, str)
-    return tuple(map(_as_int, counts if is_list else [counts]))  # type: ignore[arg-type]
+    return tuple(map(as_int, counts if is_list else [counts]))  # type: ignore[arg-type]

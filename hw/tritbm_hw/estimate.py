@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tritbm.errors import parameter
+from tritbm.errors import InputError, parameter
 from tritbm.fixed.wired_size import USUAL_LUT_INPUTS
 from tritbm.notices import Notify, say_nothing
 from tritbm.samples import Bytes
@@ -166,6 +166,8 @@ def estimate(
     board, data = request.board, None
     resources = board_resources(design, board) if board else design.resources(request.chip.family)
     if samples is not None:
+        if not len(samples):
+            raise InputError("there are no samples to count the cycles for. Give some, or no data.")
         latency = float(idle_latencies(design, samples).mean())
         data = DataPace(len(samples), schedule(design, samples).cycles, latency)
         rate = request.cycles_per_second / data.cycles_per_sample

@@ -2,6 +2,7 @@
 
 import struct
 from dataclasses import asdict, dataclass
+from numbers import Integral
 from typing import Any, Self
 
 from tritbm.errors import InputError, parameter
@@ -14,6 +15,11 @@ MAX_DSPS = 32
 _BEATS = struct.Struct("<HH")
 # The last byte holds `loaded` in bit 0 and, above it, one more than `dsps` or else 0.
 _LAYER = struct.Struct("<IHHB")
+
+
+def as_int(value: Any) -> Any:
+    """NumPy's whole numbers become Python's. `check_count` refuses anything else by name."""
+    return int(value) if isinstance(value, Integral) else value
 
 
 def check_count(name: str, value: object, most: int | None = None, least: int = 1) -> None:

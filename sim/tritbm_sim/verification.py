@@ -16,6 +16,7 @@ from tritbm.samples import Bytes
 from tritbm_hw.accelerator import Accelerator
 from tritbm_hw.design import Design
 from tritbm_hw.export import Export, read_export
+from tritbm_hw.folding import as_int, check_count
 from tritbm_hw.packets import decode_packets
 from tritbm_hw.streaming.design import StreamingDesign
 from tritbm_hw.streaming.recordings import read_recordings
@@ -79,6 +80,9 @@ def verify(
     >>> found.ok, found.measured.outputs.tolist()
     (True, [[128], [255]])
     """
+    seed, stress_cycles = as_int(seed), as_int(stress_cycles)
+    check_count("seed", seed, least=0)
+    check_count("stress_cycles", stress_cycles or 0, least=0)
     is_raw = isinstance(network, Accelerator)
     if isinstance(network, Accelerator):
         core = core or network.design

@@ -70,6 +70,7 @@ def test_the_manifest_turns_a_verified_regressors_packets_into_its_predictions(t
         ({"density": 20}, "`density` must be above 0 and at most 1"),
         ({"target_rate": "500k"}, "`target_rate` must be a number"),
         ({"clock": 0}, "`clock` must be a number"),
+        ({"wired": True, "target_rate": 1e9}, "400 MHz at most. Lower `target_rate`"),
         ({"logits": True}, "Leave out `logits`"),
         ({"board": "pynq"}, "icebreaker"),
     ],
@@ -78,6 +79,17 @@ def test_a_refusal_names_the_keyword_and_no_flag(settings, cause):
     with pytest.raises(InputError, match=cause) as refusal:
         Accelerator(REGRESSOR, **settings)
     assert "--" not in str(refusal.value)
+
+
+def test_an_estimate_for_no_samples_is_refused():
+    with pytest.raises(InputError, match="no samples"):
+        Accelerator(REGRESSOR).estimate(READINGS[:0])
+
+
+@pytest.mark.parametrize(("name", "value"), [("seed", -1), ("stress_cycles", 1e3)])
+def test_verify_refuses_a_bad_count_by_name(name, value):
+    with pytest.raises(InputError, match=f"`{name}` must be a whole number"):
+        tritbm_sim.verify(Accelerator(REGRESSOR), READINGS, **{name: value})
 
 
 def test_a_float_model_a_build_with_no_board_and_an_unknown_core_are_refused(tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 from tritbm.errors import InputError, call, parameter
 from tritbm.fixed.plan import NetworkPlan
 from tritbm.fixed.wired_size import USUAL_LUT_INPUTS, wired_luts
-from tritbm_hw.boards.board import Board
+from tritbm_hw.boards.board import FASTEST_WITH_NO_BOARD_MHZ, Board
 from tritbm_hw.capacity import LINK, link_resources, shortage
 from tritbm_hw.kinds import CoreKind
 from tritbm_hw.search import Request
@@ -46,8 +46,9 @@ def candidates(plan: NetworkPlan, request: Request, period: float) -> Iterator[W
     refusal = partial(_refusal, plan, board, lut_inputs)
     if board:
         check_board(board, lut_inputs)
-    if period < 1 - 1e-9 or (board and mhz > family.fastest_mhz):
-        limit = min(mhz, family.fastest_mhz)
+    fastest = family.fastest_mhz if board else FASTEST_WITH_NO_BOARD_MHZ
+    if period < 1 - 1e-9 or mhz > fastest:
+        limit = min(mhz, fastest)
         raise InputError(
             f"a wired core takes one sample a cycle, and this one's clock is {limit:g} MHz at "
             f"most. Lower {parameter('target_rate' if request.target_rate else 'clock')}."
