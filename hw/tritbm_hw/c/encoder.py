@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tritbm.encoding import InputFormat, contrast
 from tritbm.encoding.curves import Curves
-from tritbm.encoding.ranges import BYTE_RANGE, SLACK, TOP_BYTE, UNIT_RANGE, Scaling, ValueRange
+from tritbm.encoding.ranges import BYTE_RANGE, TOP_BYTE, UNIT_RANGE, Scaling, ValueRange
 from tritbm.io.float32 import require_float32
 from tritbm.network import TernaryNetwork
 from tritbm.samples import Bytes, Floats, Integers
@@ -47,12 +47,9 @@ class Rules:
         if scaling is None:
             given = known.value_range or UNIT_RANGE
             given = UNIT_RANGE if given == BYTE_RANGE and known.by_type else given
-            lows, highs = np.array([given.low, 0]), np.array([given.high, 1])
-            slack = SLACK * (highs - lows)
-            return cls(Scaling.between(lows, highs), lows - slack, highs + slack, given)
-        lows, highs = scaling.ends
-        slack = SLACK * np.maximum(np.abs(lows), np.abs(highs))
-        ends = np.array([lows - slack, highs + slack])
+            lows, highs = np.transpose([given.accepted, UNIT_RANGE.accepted])
+            return cls(Scaling.between([given.low, 0], [given.high, 1]), lows, highs, given)
+        ends = scaling.encoder.accepted
         lines = scaling.as_scaling() if isinstance(scaling, Curves) else scaling
         if lines is None:
             return cls(scaling, *ends)
@@ -66,7 +63,7 @@ def encoder(network: TernaryNetwork, name: str) -> Piece:
     require_float32(network.input_format)
     known, rules = network.input_format, Rules.of(network.input_format)
     given, scaling, width = rules.fixed_range, rules.scaling, network.inputs // known.rows
-    is_word = np.isin(np.arange(width), list(known.word_units))
+    is_word = known.word_mask(width)
     return render_piece(
         "encoder",
         name,

@@ -73,7 +73,7 @@ class Stream:
         if known.sound:
             return cls(BankEncoder(known.sound), window, (), np.ones(1), None, own_stride)
         _check_kind(known, columns)
-        names = tuple(unit for column in known.columns or () for unit in column.units) or None
+        names = known.units or None
         given = _as_counts(counts_per_unit, columns)
         counts = np.resize(given or 1.0, columns)
         counts[list(known.word_units)] = 1
@@ -207,7 +207,7 @@ def _takes_fractions(network: TernaryNetwork) -> bool:
     if known.scaling:
         kept = np.concatenate(known.scaling.ends)
     elif (own := known.value_range or UNIT_RANGE) == UNIT_RANGE:
-        are_words = len(known.word_units) * known.rows == network.inputs
+        are_words = known.word_mask(network.inputs).all()
         return not are_words and network.plan.layers[0].takes.bits > 1
     else:
         kept = np.array([own.low, own.high])
