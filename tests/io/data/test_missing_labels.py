@@ -64,3 +64,11 @@ def test_the_only_labels_may_lie_far_down(tmp_path):
 def test_an_array_of_labels_may_have_gaps(tmp_path):
     path = write(tmp_path / "l.npy", np.array([2, GAP, -1, 0]))
     np.testing.assert_array_equal(read_labels(path, unlabelled=-1), [2, GAP, GAP, 0])
+
+
+@pytest.mark.parametrize(("first", "dtype"), [(2**60, "int64"), (2**63, "uint64"), (10**19, "csv")])
+def test_labels_too_long_for_a_float_stay_apart(tmp_path, first, dtype):
+    labels = [first + 1, first + 2, first + 1]
+    content = "\n".join(map(str, labels)) if dtype == "csv" else np.array(labels, dtype)
+    found = read_labels(write(tmp_path / "labels", content))
+    assert list(map(int, found)) == labels

@@ -116,7 +116,10 @@ def from_array(array: StoredArray, unlabelled: Mark = None) -> Labels:
 
 
 def _narrowed(values: NDArray[Any]) -> Labels:
-    return values.astype(np.int64 if are_exact(values) else np.float64)
+    is_exact = np.can_cast(values.dtype, np.int64) or are_exact(values)
+    if values.dtype.kind == "u" and not is_exact:
+        return values.astype(str)
+    return values.astype(np.int64 if is_exact else np.float64)
 
 
 def _is_one_hot(rows: NDArray[Any]) -> bool:
@@ -170,9 +173,11 @@ def label_cells(cells: Cells, position: int, unlabelled: Mark) -> NDArray[Any]:
     kinds = Counter(map(kind_of, distinct := distinct - gaps))
     # A stray word among many numbers is a mistake; beside a few, it is a class such as `other`.
     numeric = kinds["number"] > _MOST_MIXED_CLASSES * kinds["word"] and any(map(readings, distinct))
-    if numeric and not all(_WHOLE.fullmatch(a) or kind_of(a) == "missing" for a in distinct):
-        return cells.parsed(position, gaps)
-    return words
+    if not numeric or all(_WHOLE.fullmatch(a) or kind_of(a) == "missing" for a in distinct):
+        return words
+    # Floats would not tell serial numbers of twenty digits apart.
+    are_digits = all(map(str.isdecimal, set(cells.distinct(position)[1]) - gaps))
+    return words if are_digits else cells.parsed(position, gaps)
 
 
 def _from_table(path: Path, column: str | None, count: int | None, unlabelled: Mark) -> Labels:
