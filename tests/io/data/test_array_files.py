@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tracemalloc
 
+import h5py
 import hdf5storage
 import numpy as np
 import pytest
@@ -89,11 +90,20 @@ def test_a_mat_file_gives_its_samples_and_labels(tmp_path, version):
 
 @pytest.mark.parametrize("save", [scipy.io.savemat, hdf5storage.savemat])
 def test_matlab_logicals_and_cells_of_names_are_understood(tmp_path, save):
-    names = np.array(["cat", "horse", "cat", "ox", "ox"], object)
+    names = np.array(["cat", "horse", "", "ox", "ox"], object)
     save(str(tmp_path / "d.mat"), {"data": {"x": ROWS > 99, "labels": names}})
     data = read(tmp_path / "d.mat", imported(12))
     assert np.array_equal(data.samples, 255 * (ROWS > 99))
     assert data.labels.tolist() == names.tolist()
+
+
+def test_a_ragged_array_does_not_hide_the_others_in_an_hdf5_file(tmp_path):
+    with h5py.File(tmp_path / "d.h5", "w") as file:
+        file["x"], file["labels"] = ROWS, ["a", "b", "a", "b", "b"]
+        file.create_dataset("events", (2,), h5py.vlen_dtype("i4"))[0] = [1, 2]
+    data = read(tmp_path / "d.h5:x")
+    assert np.array_equal(data.samples, ROWS)
+    assert data.labels.tolist() == ["a", "b", "a", "b", "b"]
 
 
 def test_a_sparse_matlab_matrix_is_read_as_dense(tmp_path):

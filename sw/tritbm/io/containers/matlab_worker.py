@@ -78,7 +78,7 @@ def _flatten(name: str, value: Any) -> Named:
         return
     items = value.ravel(order="F")
     if value.dtype.names is None and all(_is_string(item) for item in items):
-        yield name, np.array([item.item() for item in items], str)
+        yield name, np.array([item.item() if item.size else "" for item in items], str)
         return
     for number, item in enumerate(items[:_MOST_CELLS], start=1):
         if value.dtype.names is None:
@@ -89,7 +89,7 @@ def _flatten(name: str, value: Any) -> Named:
 
 
 def _is_string(item: Any) -> bool:
-    return isinstance(item, np.ndarray) and item.dtype.kind == "U" and item.size == 1
+    return isinstance(item, np.ndarray) and item.dtype.kind == "U" and item.size <= 1
 
 
 def _from_hdf5(path: Path) -> Named:
@@ -127,7 +127,7 @@ def _walk(name: str, node: Any) -> Iterator[tuple[str, Any]]:
     elif h5py.check_ref_dtype(node.dtype) and not _is_cell_of_text(node):
         for number, reference in enumerate(np.ravel(node[()])[:_MOST_CELLS], start=1):
             yield from _walk(f"{name}.{number}", node.file[reference])
-    elif node.dtype.kind in "buifSO":
+    elif h5py.check_vlen_dtype(node.dtype) in (None, str, bytes) and node.dtype.kind in "buifSO":
         yield name, node
 
 
@@ -165,6 +165,8 @@ def _read_node(node: Any) -> NDArray[Any]:
         return np.concatenate([_read_node(node.file[item]) for item in np.ravel(node[()])])
     if h5py.check_string_dtype(node.dtype):
         return np.array(node.asstr("utf-8")[()], str)
+    if node.attrs.get("MATLAB_empty"):  # It holds its own shape, and no letters.
+        return np.array([""])
     values = np.asarray(node[()])
     if "MATLAB_class" not in node.attrs:
         return values
