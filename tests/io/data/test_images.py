@@ -111,3 +111,12 @@ def test_the_yale_folder_loads_as_it_is(real_data):
     assert np.bincount(data.labels).tolist() == [0, 10, *[11] * 14]
     with Image.open(real_data / "yalefaces/subject01.glasses") as first:
         assert data.samples[0].mean() == pytest.approx(np.mean(first.convert("L")), abs=1)
+
+
+def test_a_tiff_loses_its_thumbnail_but_never_a_page(tmp_path):
+    def with_page(page):
+        pages = [Image.fromarray(page)]
+        return save(tmp_path / "a.tif", flat(10), save_all=True, append_images=pages)
+
+    assert read(with_page(flat(20, 2, 1))).samples.tolist() == [[10] * 8]
+    assert "a stack of pages" in refusal(read, with_page(flat(20)))

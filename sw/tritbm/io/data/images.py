@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from tritbm import limits
 from tritbm.encoding import ImageSize
@@ -68,6 +69,11 @@ def _opened(file: Path) -> Iterator[Image.Image]:
 def read_image(file: Path, colour: bool) -> Bytes:
     """An image (H, W), or (H, W, 3), as a viewer shows it: upright, and over a white background."""
     with _opened(file) as image:
+        if _is_a_stack(image):
+            raise InputError(
+                f"{file} is a stack of pages, but an image file is one sample. "
+                "Save each page as a file of its own, or all of them as an array (N, H, W)."
+            )
         upright = ImageOps.exif_transpose(image)
         if upright.mode.startswith(("I", "F")):
             upright = Image.fromarray(_from_deep(np.asarray(upright), file))
@@ -75,6 +81,15 @@ def read_image(file: Path, colour: bool) -> Bytes:
             white = Image.new("RGBA", upright.size, "white")
             upright = Image.alpha_composite(white, upright.convert("RGBA"))
         return np.asarray(upright.convert("RGB" if colour else "L"))
+
+
+def _is_a_stack(image: Image.Image) -> bool:
+    """A page of another size is a mere thumbnail."""
+    if image.format != "TIFF":
+        return False
+    sizes = [page.size for page in islice(ImageSequence.Iterator(image), 2)]
+    image.seek(0)
+    return sizes.count(sizes[0]) > 1
 
 
 def _from_deep(pixels: np.ndarray, file: Path) -> Bytes:
