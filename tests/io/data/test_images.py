@@ -120,3 +120,9 @@ def test_a_tiff_loses_its_thumbnail_but_never_a_page(tmp_path):
 
     assert read(with_page(flat(20, 2, 1))).samples.tolist() == [[10] * 8]
     assert "a stack of pages" in refusal(read, with_page(flat(20)))
+
+
+def test_a_column_called_p4_is_no_pnm_file(tmp_path):
+    data = read(write(tmp_path / "eeg.csv", "P4\n8\n2\n130\n17\n"))
+    assert data.samples.tolist() == [[8], [2], [130], [17]]
+    assert read(save(tmp_path / "face", flat(10), format="PPM")).samples.tolist() == [[10] * 8]

@@ -43,10 +43,10 @@ class Format(Enum):
 
 TABLE_FORMATS = {Format.TEXT, Format.PARQUET, Format.WORKBOOK, Format.JSON_LINES}
 
-IMAGE_SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
-IMAGE_SUFFIXES |= {".pbm", ".pgm", ".pnm", ".ppm"}
-IMAGE_SIGNATURE = re.compile(
-    rb"\x89PNG|GIF8[79]a|\xff\xd8\xff|II\*\0|MM\0\*|RIFF....WEBP|BM....\0{4}|P[4-6]\s+[#\d]", re.S
+_IMAGE_SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+_IMAGE_SUFFIXES |= {".pbm", ".pgm", ".pnm", ".ppm"}
+_IMAGE_SIGNATURE = re.compile(
+    rb"\x89PNG|GIF8[79]a|\xff\xd8\xff|II\*\0|MM\0\*|RIFF....WEBP|BM....\0{4}", re.S
 )
 
 _SOUND_SUFFIXES = {".aif", ".aiff", ".flac", ".mp3", ".oga", ".ogg", ".opus", ".wav", ".wave"}
@@ -63,7 +63,7 @@ _SIGNATURES = {
     Format.MATLAB: re.compile(rb"MATLAB \d\.\d MAT-file|\x89HDF"),
     Format.TORCH: re.compile(rb"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19"),
     Format.TFLITE: re.compile(rb"....TFL3", re.S),
-    Format.IMAGE: IMAGE_SIGNATURE,
+    Format.IMAGE: _IMAGE_SIGNATURE,
     Format.SOUND: re.compile(rb"(RIFF|RF64)....WAVE|fLaC[\0\x80]|OggS\0", re.S),
     Format.SAFETENSORS: re.compile(rb'....\0{4}\{"', re.S),
     Format.PARQUET: re.compile(rb"PAR1[\x00-\x1f]"),
@@ -83,7 +83,6 @@ _UNREAD = {
 }
 # These formats, or old versions of them, have no signature.
 _BY_SUFFIX = {".mat": Format.MATLAB, ".onnx": Format.ONNX, ".safetensors": Format.SAFETENSORS}
-_BY_SUFFIX |= dict.fromkeys(IMAGE_SUFFIXES, Format.IMAGE)
 _SIGNED_SUFFIXES = {".npy", ".npz", ".pt", ".pth", ".idx", ".h5"}
 
 
@@ -128,12 +127,15 @@ def is_sound_file(path: Path) -> bool:
 
 
 def is_image(path: Path) -> bool:
-    if path.suffix.lower() in IMAGE_SUFFIXES:
+    if path.suffix.lower() in _IMAGE_SUFFIXES:
         return True
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return bool(IMAGE_SIGNATURE.match(file.read(64)))
+        start = file.read(64)
+    # A PNM file begins just as a table does whose one column is called `P4`.
+    is_pnm = re.match(rb"P[4-6]\s+[#\d]", start) and not is_recording(path)
+    return bool(is_pnm or _IMAGE_SIGNATURE.match(start))
 
 
 def identify(path: Path) -> Format:
@@ -167,6 +169,8 @@ def _identify_unsigned(path: Path, start: bytes) -> Format:
         raise damaged(path, f"it does not begin as a {suffix} file does")
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
+    if is_image(path):
+        return Format.IMAGE
     letters = start.replace(b"\0", b"").removeprefix(b"\xef\xbb\xbf").lstrip(b"\xff\xfe")
     for name, mark in _UNREAD.items():
         if re.match(mark, letters):
