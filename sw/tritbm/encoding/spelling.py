@@ -18,7 +18,9 @@ _NUMBER_WITH_MARK = {
 }
 _UNIT = r"°.?|rpm|ppm|psi|dB|min|[CFK]|[GMkhcmµμun]?([mgshlLAVWNT]|Pa|Hz|Wh|bar|rad)[²³23]?(/\S+)?"
 _AMOUNT = re.compile(rf"(?a)[-+(]?[$€£¥]? ?\d[\d.,' ]*[$€£¥%]?[-)]?|-?\d+([.,]\d+ ?| )({_UNIT})")
-_MISSING = re.compile(r"(?i)|#?n/?a|<na>|-?nan|nat|null|none|missing|[-–—.?]|--|#[a-z/0]+[!?]")
+_MISSING = re.compile(
+    r"(?i)|#?n/?a|<na>|[-+]?nan(\(\w*\))?|nat|null|none|missing|[-–—.?]|--|#[a-z/0]+[!?]"
+)
 _FLAG = re.compile("(?i)yes|no|true|false|on|off")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _TIME = re.compile(

@@ -97,6 +97,8 @@ def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, form):
         ("a,b\n1,0\n1O,1\n0,0\n", "row 3, column 1 ('a') holds '1O'"),
         ("a,b\n10%,0\n20%,1\n", "holds '10%', not a plain number"),
         ("a,b\n1,0\nNaN,1\n", "row 3, column 1 ('a') is missing ('NaN')"),
+        ("a,b\n1,0\n-nan(ind),1\n", "is missing ('-nan(ind)')"),
+        ("a,b\n1," + "x" * 140_000 + "\n0,y\n", "a cell of over 131,072 characters"),
         ("1,0,1\n0,1\n1,1,0\n", "row 2 has 2 cells"),
         ("1,0\n0,1,1\n1,1,0\n", "row 1 has 2 cells"),
         ("1,0,1\n0,1,1,1\n1,1,0\n", "row 2 has 4 cells"),
@@ -235,6 +237,7 @@ def test_a_named_label_column_is_no_unit_and_is_found_again_later(tmp_path):
     assert model.input_format.names == UNITS
     assert read(path, model).labels.tolist() == ["p", "e", "e", "p"]
     assert "one of the model's inputs" in refusal(read, path, model, label_column="windy")
+    assert "out of `inputs`" in refusal(read, path, label_column="legs", inputs="windy,legs")
 
 
 def test_later_files_are_matched_by_column_name(tmp_path):

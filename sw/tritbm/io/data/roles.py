@@ -130,10 +130,12 @@ def find_roles(
         raise InputError(f"{source.name} holds images, which have no columns. {way_out}.")
     cells, free = source.first, [at for at in range(source.width) if at not in taken]
     if clash := [cells.name(at) for at in inputs if at in taken]:
+        flags = f"{parameter('label_column')} and {parameter('ignore_columns')}"
+        way_out = f"Train the model with the same {flags}"
+        way_out = way_out if known.columns else f"Take it out of {parameter('inputs')}"
         raise InputError(
             f"{listed(clash)} is one of the model's inputs, so it cannot be the label or be left "
-            f"out. Train the model with the same {parameter('label_column')} and "
-            f"{parameter('ignore_columns')}."
+            f"out. {way_out}."
         )
     if not inputs:
         # Columns with no names that are just enough for the model are its inputs.

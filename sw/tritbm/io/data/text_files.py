@@ -112,7 +112,7 @@ def split(lines: Iterable[str], delimiter: str, source: str, at: int) -> Iterato
         for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
             yield row
             at += 1
-    except csv.Error:
-        raise InputError(
-            f"{source}, row {at + 1:,} has an unclosed quote, or a stray one."
-        ) from None
+    except csv.Error as error:
+        long_cell = f"a cell of over {csv.field_size_limit():,} characters"
+        other = long_cell if "limit" in str(error) else "a stray one"
+        raise InputError(f"{source}, row {at + 1:,} has an unclosed quote, or {other}.") from None
