@@ -161,3 +161,20 @@ def test_a_recording_with_the_newest_first_is_refused_however_times_are_spelt(sp
     for backwards in (frame[::-1], frame.set_index("time")[::-1])[: 1 if spelling else 2]:
         assert "back in time" in refusal(read, backwards, window=4)
         assert "back in time" in refusal(model.to_bytes, backwards)
+
+
+@pytest.mark.parametrize(
+    "columns", [pd.Index(["b"]), np.array([2]), {"b": 0}.keys(), "b", 2], ids=repr
+)
+def test_columns_may_be_named_by_any_sequence_or_singly(columns):
+    frame = pd.DataFrame({"a": [0.2, 1], "b": [0.4, 0]})
+    assert read(frame, inputs=columns).samples.tolist() == [[102], [0]]
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"size": 4}, {"range": (0, 1, 2)}, {"range": "01"}, {"shape": 16}, {"limit": 2.5}],
+    ids=str,
+)
+def test_an_option_of_the_wrong_form_is_named(option):
+    assert f"`{next(iter(option))}` needs" in refusal(read, np.zeros((3, 16)), **option)

@@ -94,7 +94,7 @@ def _shape_of(rows: Rows) -> Shape | None:
     if options.shape is None:
         is_whole = width == source.width and (source.are_images or not options.size)
         return rows.known.shape or (source.shape if is_whole and not rows.window else None)
-    shape, own = tuple(map(int, options.shape)), source.shape
+    shape, own = options.shape, source.shape
     own = own or (source.image_size and source.image_size[::-1])
     if math.prod(shape) != width or (own and long_axes(own) != long_axes(shape)):
         raise InputError(

@@ -4,6 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from numbers import Integral
+from typing import Any
+
+import numpy as np
 
 from tritbm import limits
 from tritbm.errors import InputError, parameter
@@ -24,6 +28,11 @@ _EITHER_OR = [
     ("weights_file", "weight_column"),
     *combinations(["group_column", "group_pattern", "groups"], 2),
 ]
+_TUPLES: dict[str, tuple[set[int], Any, str]] = {
+    "range": ({2}, int | float, "(low, high)"),
+    "size": ({2}, int, "(width, height)"),
+    "shape": ({2, 3}, int, "(T, C) or (H, W, C)"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +119,16 @@ class DataOptions:
     all_inputs: bool = False
 
     def __post_init__(self) -> None:
+        for name in ("inputs", "ignore_columns", "categorical"):
+            given = getattr(self, name)
+            columns = given if np.iterable(given) and not isinstance(given, str) else [given]
+            object.__setattr__(self, name, tuple(map(str, columns)))
+        for name, (lengths, kind, form) in _TUPLES.items():
+            if (given := getattr(self, name)) is not None:
+                numbers = tuple(np.ravel(given).tolist())
+                if len(numbers) not in lengths or not all(isinstance(a, kind) for a in numbers):
+                    raise InputError(f"{parameter(name)} needs {form}, not {given!r}.")
+                object.__setattr__(self, name, numbers)
         for first, second in _EITHER_OR:
             if getattr(self, first) and getattr(self, second):
                 raise InputError(
@@ -118,7 +137,7 @@ class DataOptions:
                 )
         counts = {"limit": self.limit, "window": self.window, "stride": self.stride}
         for name, count in (counts | {"size": self.size and min(self.size)}).items():
-            if count is not None and count < 1:
+            if count is not None and not (isinstance(count, Integral) and int(count) >= 1):
                 raise InputError(f"{parameter(name)} needs whole numbers of 1 or more.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"{parameter('decimal')} must be '.' or ',', not {self.decimal!r}.")
@@ -128,7 +147,7 @@ class DataOptions:
             raise InputError(f"{parameter('delimiter')} needs one sign, such as ; or `tab`.")
         if (self.skip_rows or 0) < 0:
             raise InputError(f"{parameter('skip_rows')} needs a whole number of 0 or more.")
-        if self.shape is not None and not (len(self.shape) in (2, 3) and min(self.shape) > 0):
+        if self.shape is not None and min(self.shape) < 1:
             raise InputError(f"{parameter('shape')} needs (T, C) or (H, W, C), each 1 or more.")
         if self.size:
             limits.check_sample_width(self.size[0] * self.size[1], parameter("size"))

@@ -92,12 +92,9 @@ def position_of(column: str, source: Source) -> int:
 
 def _positions_of(arguments: Sequence[str], source: Source) -> list[int]:
     """Each argument is one column, or several with commas between them."""
-    names, texts = (
-        source.names or (),
-        map(str, [arguments] if type(arguments) is str else arguments),
-    )
+    names = source.names or ()
     columns = [
-        column for text in texts for column in ([text] if text in names else text.split(","))
+        column for text in arguments for column in ([text] if text in names else text.split(","))
     ]
     if "0" in columns and "0" not in names and sum(map(str.isdigit, columns)) > 1:
         raise InputError(f"columns count from 1, so {','.join(columns)} is unclear. Add 1 to each.")
