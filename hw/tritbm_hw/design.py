@@ -1,7 +1,7 @@
 """What every kind of core says about itself. Export, build and verify ask for nothing else."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
@@ -21,7 +21,7 @@ from tritbm_hw.chips.family import Family
 from tritbm_hw.chips.netlist import Floorplan
 from tritbm_hw.chips.resources import Resources
 from tritbm_hw.heads import HeadDesign, design_head
-from tritbm_hw.probes import Probes, UnitsProbes
+from tritbm_hw.probes import Probes, Trace, UnitsProbes
 from tritbm_hw.reloading import describe_shape, reloadable_plan
 
 # Samples that fit between two stages: one is written while the other is read.
@@ -228,6 +228,11 @@ class Design(ABC):
     @abstractmethod
     def probes(self) -> Sequence[Probes]:
         """Wires like those of `circuit()`, in the order in which data passes them."""
+
+    @property
+    def traces(self) -> Mapping[str, Trace]:
+        """By stage, what the probes show in each cycle. Empty unless the layers take turns."""
+        return {}
 
     def checkpoints(
         self, sums: Sequence[Integers], outputs: Sequence[NDArray[Any]]

@@ -1,4 +1,4 @@
-"""What the software expects a shared core's probes to show."""
+"""What the software expects of probes that serve every layer in turn."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,6 @@ import numpy as np
 from tritbm.samples import Bytes, Integers
 from tritbm_hw.design import Design
 from tritbm_hw.layer_values import layer_values
-from tritbm_hw.shared.design import SharedDesign
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class TraceScript:
 
 
 def trace_scripts(design: Design, samples: Bytes) -> list[TraceScript]:
-    if not isinstance(design, SharedDesign):
+    if not design.traces:
         return []
     found = layer_values(design.plan, samples)
     units = np.array([plan.units for plan in design.plan.layers])
