@@ -56,7 +56,7 @@ def test_a_majority_and_its_opposite_give_the_values_worked_by_hand(isa):
 def test_any_chain_of_stepped_layers_is_exact(isa, seed, last):
     rng = np.random.default_rng(seed)
     depth = rng.integers(1, 4)
-    sizes = rng.choice([1, 3, 16, 31, 32, 33, 65, 140], depth + 1)
+    sizes = rng.choice([1, 3, 16, 31, 32, 33, 65, 140, 300], depth + 1)
     levels = [rng.choice([2, 2, 3, 4, 256]), *rng.choice([2, 2, 3, 4, 7, 16], depth)]
     levels[-1] = levels[-1] if last == "stepped" else 256
     layers = []
@@ -69,6 +69,16 @@ def test_any_chain_of_stepped_layers_is_exact(isa, seed, last):
         layers.append(replace(layer, codes=kinds[rng.integers(3)]))
     samples = random_samples(rng.choice([1, 255, 256, 257, 800, 1600]), sizes[0], seed)
     assert np.array_equal(counted(layers, samples, isa), expected(layers, samples))
+
+
+def test_a_unit_counts_only_where_it_differs_from_another_or_from_its_opposite(isa):
+    first = np.tile([1, -1], 50)
+    nearly_opposite = np.r_[first[:3], -first[3:]]
+    codes = np.column_stack([first, np.eye(100)[0], nearly_opposite, first])
+    layer = TernaryLayer(codes, [0.1] * 4, [0] * 4, "identity", input_levels=2)
+    assert np.count_nonzero(program_for(plan_layer(layer)).codes) == 100 + 1 + 3 + 0
+    samples = random_samples(20, 100)
+    assert np.array_equal(counted([layer], samples, isa), expected([layer], samples))
 
 
 @pytest.mark.parametrize("inputs", [251, 252, 253, 256, 1024, 3000])

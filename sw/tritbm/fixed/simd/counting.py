@@ -20,8 +20,10 @@ from tritbm.fixed.simd.steps import Step
 
 _WORD_BITS = 32
 _FINISHED_SUMS = 512
-# The scratch starts with these planes: one of zeros, the shared sum, and a hidden unit's sum.
-_SHARED, _OWN, _INPUTS = 1, 1 + _WORD_BITS, 1 + 2 * _WORD_BITS
+# For each cache line of the next block. More often stalls the adders, and less leaves lines out.
+_TERMS_PER_FETCH = 5
+# The scratch starts with these planes: one of zeros, and those of the present unit's sum.
+_SUM, _INPUTS = 1, 1 + _WORD_BITS
 
 
 class _Layer(NamedTuple):
@@ -51,7 +53,7 @@ class _Fields(NamedTuple):
     together: Any
     layer_count: Any
     layers: Any
-    run_counts: Any
+    turns: Any
     runs: Any
     terms: Any
     masks: Any
@@ -66,15 +68,16 @@ def counting_step(programs: Sequence[Program], isa: InstructionSet) -> Step:
     layers, lists, place = [], [], _INPUTS
     for program, above in zip(programs, [*programs[1:], None], strict=True):
         plan, bits = program.plan, program.sum_bits
-        run_counts, runs, planes = program.lists()
+        turns, runs, planes = program.lists()
         terms = np.where(planes == NO_TERM, 0, place + planes) * (block // 8)
         place += program.stride * plan.takes.bits
-        thresholds = plan.thresholds.T if isinstance(plan, SteppedPlan) else np.zeros((1, 0), int)
+        steps = plan.thresholds if isinstance(plan, SteppedPlan) else np.zeros((0, plan.units), int)
+        thresholds = steps.T[program.order]
         masks = (thresholds[..., None] + (1 << bits - 1) >> np.arange(bits) & 1) - 1
         out_bits = plan.gives.bits if masks.size else bits
         strides = (above.stride, 1) if above else (1, out_bits)
         layers.append(_Layer(plan.units, bits, thresholds.shape[1], place, *strides))
-        lists.append([run_counts, runs, terms, masks])
+        lists.append([turns, runs, terms, masks])
     place += out_bits * (last.units + GROUPS)
     together = max(1, _FINISHED_SUMS // last.units)
     joined = (np.concatenate(own, axis=None).astype(np.int32) for own in zip(*lists, strict=True))
@@ -174,8 +177,8 @@ class _Counter:
     """Goes through the lists once, for one block. Meanwhile it fetches the samples at `ahead`."""
 
     def __init__(self, fields: _Fields, planes: _Planes, ahead: Pointer) -> None:
-        lists = fields.run_counts, fields.runs, fields.terms, fields.masks
-        self._run_counts, self._runs, self._terms, self._masks = map(_Cursor, lists)
+        lists = fields.turns, fields.runs, fields.terms, fields.masks
+        self._turns, self._runs, self._terms, self._masks = map(_Cursor, lists)
         self._planes, self._code = planes, ahead.code
         self._ahead = Variable(ahead.address)
         self._last_ahead = ahead.address + fields.inputs * planes.block
@@ -183,21 +186,27 @@ class _Counter:
 
     def count_layer(self, layer: _Layer) -> None:
         code, planes = self._code, self._planes
-        with code.loop(0, layer.sum_bits) as bit:
-            planes[bit + _SHARED] = bit.equals(layer.sum_bits - 1).choose(~planes.zeros, 0)
-        with code.loop(-1, layer.units) as unit:
-            own = layer.thresholds.equals(0).choose(
-                layer.out_place + unit * layer.unit_stride, _OWN
-            )
-            sums = (unit < 0).choose(unit.like(_SHARED), own)
-            with code.loop(0, layer.sum_bits) as bit:
-                planes[sums + bit] = planes[bit + _SHARED]
-            with code.loop(0, *self._run_counts.take()):
-                self._add_run(sums, layer.sum_bits)
-            with code.loop(1, (unit < 0).choose(unit, layer.thresholds + 1)) as level:
+        with code.loop(0, layer.units):
+            unit, factor, runs = self._turns.take(3)
+            self._scale_sum(factor.to(I32), layer.sum_bits)
+            with code.loop(0, runs):
+                self._add_run(layer.sum_bits)
+            with code.loop(1, layer.thresholds + 1) as level:
                 self._compare(layer, unit, level)
+            with code.when(layer.thresholds.equals(0)), code.loop(0, layer.sum_bits) as bit:
+                planes[layer.out_place + unit * layer.unit_stride + bit] = planes[bit + _SUM]
 
-    def _add_run(self, sums: Value, sum_bits: Value) -> None:
+    def _scale_sum(self, factor: Value, sum_bits: Value) -> None:
+        """By −1, 0 or 1. The bias is its own negative, as sums wrap."""
+        code, planes = self._code, self._planes
+        with code.when(factor.equals(0)), code.loop(0, sum_bits) as bit:
+            planes[bit + _SUM] = bit.equals(sum_bits - 1).choose(~planes.zeros, 0)
+        lower_bits = Variable(planes.zeros)
+        with code.when(factor < 0), code.loop(0, sum_bits) as bit:
+            planes[bit + _SUM] ^= lower_bits.value
+            lower_bits.value |= planes[bit + _SUM]
+
+    def _add_run(self, sum_bits: Value) -> None:
         code, planes = self._code, self._planes
         power, negative, positive = self._runs.take(3)
         count = [Variable(planes.zeros) for _ in range(COUNT_BITS)]
@@ -211,7 +220,7 @@ class _Counter:
         carry = Variable(~planes.zeros)
         with code.loop(power, sum_bits) as at:
             own = planes.load(self._count + (at - power).at_most(COUNT_BITS - 1) * planes.size)
-            planes[sums + at], carry.value = _full_adder(planes[sums + at], own, carry.value)
+            planes[at + _SUM], carry.value = _full_adder(planes[at + _SUM], own, carry.value)
 
     def _count_terms(self, count: Sequence[Variable], terms: Value) -> None:
         """Harley and Seal's tree of adders, which needs one for each term."""
@@ -225,7 +234,7 @@ class _Counter:
 
         for batch in BATCHES:
             with self._code.loop(0, terms // batch):
-                self._fetch_ahead(batch // 8)
+                self._fetch_ahead(batch // _TERMS_PER_FETCH)
                 carry = carry_of(bits := batch.bit_length() - 1)
                 for high in count[bits:]:
                     high.value, carry = high.value ^ carry, high.value & carry
@@ -243,7 +252,7 @@ class _Counter:
         code, planes = self._code, self._planes
         reached = Variable(~planes.zeros)
         with code.loop(0, layer.sum_bits) as bit:
-            own, (is_clear,) = planes[bit + _OWN], self._masks.take()
+            own, (is_clear,) = planes[bit + _SUM], self._masks.take()
             reached.value = reached.value & own | (reached.value | own) & is_clear
         with code.loop(0, code.call("llvm.ctpop.i64", I64, level ^ level - 1)) as bit:
             place = layer.out_place + bit * layer.bit_stride + unit * layer.unit_stride

@@ -160,7 +160,9 @@ def channel_tile(kind: type[Tile], isa: InstructionSet) -> Tile:
 def lane_reaches(isa: InstructionSet, codes: Codes) -> Integers:
     """How far each step can move each narrow accumulator, up or down, for inputs of 1."""
     lanes = np.moveaxis(codes, -3, 0).reshape(codes.shape[-3], -1, isa.shares_lane)
-    return np.hstack([lanes.clip(min=0).sum(axis=2), -lanes.clip(max=0).sum(axis=2)])
+    # NumPy's `sum` is slow along so short an axis.
+    total, size = (np.einsum("slk->sl", each, dtype=np.int64) for each in (lanes, np.abs(lanes)))
+    return np.hstack([size + total, size - total]) // 2
 
 
 def longest_span(tile: Tile, codes: Codes) -> int:
