@@ -6,28 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.compression.channels import (
-    readers_of,
-    reading,
-)
+from tritbm.compression.channels import readers_of, reading
+from tritbm.compression.extents import RangeRule
 from tritbm.compression.inputs import input_zeros, with_encoding
 from tritbm.compression.rescaling import Rescaler, has_open_range
 from tritbm.compression.running import activated, preactivations
+from tritbm.compression.sampling import some_rows
 from tritbm.compression.simplifying import with_linear_layers_joined, with_room_for_padding
 from tritbm.errors import InputError, parameter
 from tritbm.layers import BYTE, FloatLayer, OutputScale
 from tritbm.layers.graph import run_graph
-from tritbm.limits import MAX_LOADED_BYTES
 from tritbm.network import FloatNetwork, Network
-from tritbm.samples import Floats, Integers
+from tritbm.samples import Floats
 
 DEFAULT_TAIL = 0.001
-
-_MOST_VALUES, _MOST_ROWS, _LEAST_ROWS = 1 << 24, 1 << 14, 1 << 10
-# Every position of a picture is one more example for its layer, so large ones need fewer samples.
-_LEAST_PICTURES = 1 << 7
-# For each value of the widest layer: about six float32 copies of it are held at once.
-_BYTES_HELD = 24
 
 
 class Bounded(NamedTuple):
@@ -70,15 +62,10 @@ def bound_values(
     >>> [layer.weights.item() for layer in bounded.layers]
     [1.0, 8.0]
     """
-    return bound(network, samples, tail, spare).network
+    return bound(network, samples, RangeRule(tail, spare)).network
 
 
-def bound(
-    network: FloatNetwork,
-    samples: NDArray[Any] | None,
-    tail: float = DEFAULT_TAIL,
-    spare: bool = True,
-) -> Bounded:
+def bound(network: FloatNetwork, samples: NDArray[Any] | None, rule: RangeRule) -> Bounded:
     if samples is None and needs_ranges(network):
         whose = "inputs" if network.input_format.raw else "ReLU units and other hidden values"
         raise InputError(
@@ -94,10 +81,10 @@ def bound(
     if samples is not None:
         samples = some_rows(samples, network)
         if network.input_format.raw:
-            network = with_encoding(network, samples, tail, spare)
+            network = with_encoding(network, samples, rule)
             samples = network.input_format.encode(samples)
         values = BYTE.values(samples)
-    return _with_bounded_layers(with_room_for_padding(network), values, tail, spare)
+    return _with_bounded_layers(with_room_for_padding(network), values, rule)
 
 
 def needs_ranges(network: Network) -> bool:
@@ -110,28 +97,7 @@ def needs_ranges(network: Network) -> bool:
     return network.input_format.raw or any(map(has_open_range, ranged))
 
 
-def chosen_rows(count: int, network: Network) -> Integers:
-    """Rising indices of all of `count` samples or, of more than fit in memory, a fixed choice."""
-    chain = network.chain
-    widest = max(network.inputs, *(layer.output_size for layer in chain))
-    least = max(_LEAST_ROWS // chain[0].geometry.positions, _LEAST_PICTURES)
-    most = int(np.clip(_MOST_VALUES // widest, least, _MOST_ROWS))
-    chosen, room = min(count, most), MAX_LOADED_BYTES // (_BYTES_HELD * widest)
-    if chosen > room:
-        raise InputError(
-            f"a layer gives {widest:,} values a sample, so only {room:,} samples can be measured "
-            f"in {MAX_LOADED_BYTES >> 30} GiB. Give no more than that, or use a smaller input."
-        )
-    return np.sort(np.random.default_rng(0).choice(count, chosen, replace=False))
-
-
-def some_rows(samples: NDArray[Any], network: Network) -> NDArray[Any]:
-    return samples[chosen_rows(len(samples), network)]
-
-
-def _with_bounded_layers(
-    network: FloatNetwork, values: Floats | None, tail: float, spare: bool
-) -> Bounded:
+def _with_bounded_layers(network: FloatNetwork, values: Floats | None, rule: RangeRule) -> Bounded:
     chain, top = network.chain, len(network.layers)
     readers, scales = readers_of(chain), []
     done: list[FloatLayer] = []
@@ -140,7 +106,7 @@ def _with_bounded_layers(
         layer, number = reading(layer, [source.scale for source in sources]), len(done) + 1
         data = [source.data for source in sources if source.data is not None]
         sums = preactivations(layer, *data) if data else None
-        rescaler, change = Rescaler(layer, sums, readers[number], tail, spare), None
+        rescaler, change = Rescaler(layer, sums, readers[number], rule), None
         if number == top and layer.kind.linear and not network.decoder:
             change = rescaler.for_outputs(are_logits=network.classes is not None)
         elif number in (top, len(chain)) and network.decoder:

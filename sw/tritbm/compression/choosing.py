@@ -14,6 +14,7 @@ from tritbm.compression.advice import check_best, check_variety
 from tritbm.compression.answers import Loss, in_own_unit, is_eight_bit
 from tritbm.compression.assembly import encode, kept_values, ternary_count, with_threshold_of
 from tritbm.compression.bounding import DEFAULT_TAIL, bound, bound_values, needs_ranges
+from tritbm.compression.extents import RangeRule
 from tritbm.compression.holding_out import LEAST_SAMPLES, Trial
 from tritbm.compression.layerwise import Layerwise
 from tritbm.compression.pruning import choose_units
@@ -76,7 +77,8 @@ def unjudged(
             f"{len(samples)} samples are too few to measure this model's ranges. Give "
             f"{parameter('calibration')} at least {LEAST_SAMPLES}, and better some hundreds."
         )
-    source, resting = bound(network, samples if needs_ranges(network) else None)
+    rule = RangeRule(DEFAULT_TAIL, spare=True)
+    source, resting = bound(network, samples if needs_ranges(network) else None, rule)
     values = None if samples is None or not trits else BYTE.values(encode(network, source, samples))
     layerwise = Layerwise(source, values, choose_units(source, values, prune), resting)
     if trits:
@@ -102,11 +104,15 @@ def _best_bounded(network: FloatNetwork, trial: Trial) -> FloatNetwork:
     if not needs_ranges(network):
         return bound_values(network, fitted)
     best, least = network, math.inf
-    for tail, spare in _RANGE_CHOICES:
+    waiting = list(_RANGE_CHOICES)
+    while waiting:
+        tail, spare = waiting.pop(0)
         # Ranges with no room to spare are a last resort.
         if least <= answers.tolerance / (3 if spare else 1):
             break
-        bounded = bound_values(network, fitted, tail, spare)
+        rule = RangeRule(tail, spare, (other for other, _ in waiting))
+        bounded = bound(network, fitted, rule).network
+        waiting = [each for each in waiting if each[1] != spare or each[0] not in rule.equal_tails]
         values = BYTE.values(encode(network, bounded, trial.samples))
         outputs = run_bounded(bounded.chain, values, ternary_count(bounded))
         losses = answers.losses(in_own_unit(bounded, outputs), *map(np.arange, outputs.shape))

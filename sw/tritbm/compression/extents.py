@@ -1,13 +1,13 @@
 """How far each input and each channel reaches, judged from data."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from tritbm.layers import BYTE
-from tritbm.samples import Floats
+from tritbm.samples import Floats, row_chunks
 
 # A tail is cut only where it is this many times as long as all the rest.
 _LONGEST_TAIL = 2
@@ -17,6 +17,8 @@ _MOST_WIDENING = 8
 _CONSTANT_WIDENING = 3
 # Rows are raised to the size that this share of them stays under.
 _EVEN_SHARE = 0.8
+# Values are transposed this many at a time, which the cache holds.
+_TRANSPOSED = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -25,27 +27,6 @@ class Extents:
 
     low: Floats
     high: Floats
-
-    @classmethod
-    def of(cls, values: Floats, tail: float, spare: bool) -> Self:
-        """Covers `values` (N, K), but for outliers among the share `tail` at either end.
-
-        With `spare`, it leaves room for later data, the more so the fewer the samples. Without, it
-        cuts both tails.
-        """
-        count, cut = len(values), min(math.ceil(tail * len(values)), (len(values) - 1) // 4)
-        ordered = np.array(values.T, order="C")
-        ordered.sort()
-        least, low, middle, high, most = ordered[:, [0, cut, count // 2, ~cut, -1]].T.astype(float)
-        rare = low == high
-        reach = np.where(rare, np.inf, _LONGEST_TAIL * (high - low) if spare else 0.0)
-        low, high = np.maximum(least, low - reach), np.minimum(most, high + reach)
-        if not spare:
-            return cls(low, high)
-        room, floor = 0.25 + 4 / math.sqrt(count), math.ceil(_FLOOR_SHARE * count)
-        has_floor = (count >= 3) & (ordered[:, min(count, max(3, floor)) - 1] == least)
-        below = np.where(has_floor, 0, room * (middle - low))
-        return cls(low - below, high + room * (high - middle))
 
     @property
     def span(self) -> Floats:
@@ -80,6 +61,44 @@ class Extents:
         )
         constant_span = np.where(even > 0, _CONSTANT_WIDENING * even, 1)
         return np.where(span > 0, even.clip(span, _MOST_WIDENING * span), constant_span)
+
+
+class RangeRule:
+    """Covers data, but for outliers among the share `tail` at either end.
+
+    With `spare`, it leaves room for later data, the more so the fewer the samples. Without, it cuts
+    both tails. Of the `other_tails`, it keeps those that would have changed nothing so far.
+    """
+
+    def __init__(self, tail: float, spare: bool, other_tails: Iterable[float] = ()) -> None:
+        self.tail, self.spare, self.equal_tails = tail, spare, set(other_tails)
+
+    def extents(self, values: Floats) -> Extents:
+        """Of each column of `values` (N, K)."""
+        ordered, count = np.empty(values.shape[::-1], values.dtype), len(values)
+        for part in row_chunks(*values.shape, _TRANSPOSED):
+            ordered[:, part] = values[part].T
+        ordered.sort()
+        low, high = ends = self._without_outliers(ordered, self.tail)
+        self.equal_tails = {
+            tail
+            for tail in self.equal_tails
+            if np.array_equal(self._without_outliers(ordered, tail), ends)
+        }
+        if not self.spare:
+            return Extents(low, high)
+        room, floor = 0.25 + 4 / math.sqrt(count), math.ceil(_FLOOR_SHARE * count)
+        has_floor = (count >= 3) & (ordered[:, min(count, max(3, floor)) - 1] == ordered[:, 0])
+        middle = ordered[:, count // 2]
+        below = np.where(has_floor, 0, room * (middle - low))
+        return Extents(low - below, high + room * (high - middle))
+
+    def _without_outliers(self, ordered: Floats, tail: float) -> tuple[Floats, Floats]:
+        count = ordered.shape[1]
+        cut = min(math.ceil(tail * count), (count - 1) // 4)
+        least, low, high, most = ordered[:, [0, cut, ~cut, -1]].T.astype(float)
+        reach = np.where(low == high, np.inf, _LONGEST_TAIL * (high - low) if self.spare else 0.0)
+        return np.maximum(least, low - reach), np.minimum(most, high + reach)
 
 
 def with_level_at(paddings: Floats, low: Floats, span: Floats) -> Floats:

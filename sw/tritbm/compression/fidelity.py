@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.compression.assembly import encode
-from tritbm.compression.bounding import some_rows
 from tritbm.compression.running import activated, is_narrow, preactivations
+from tritbm.compression.sampling import some_rows
 from tritbm.labels import accuracy
 from tritbm.layers import Layer, TernaryLayer
 from tritbm.layers.graph import run_graph

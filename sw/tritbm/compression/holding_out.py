@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.compression.answers import Answers, answers_of
-from tritbm.compression.bounding import chosen_rows, some_rows
+from tritbm.compression.sampling import chosen_rows, some_rows
 from tritbm.errors import InputError
 from tritbm.network import FloatNetwork
 from tritbm.samples import Integers

@@ -16,7 +16,7 @@ from tritbm.compression.channels import (
     readers_of,
     reading,
 )
-from tritbm.compression.extents import Extents, with_level_at
+from tritbm.compression.extents import RangeRule, with_level_at
 from tritbm.encoding.ranges import Scaling
 from tritbm.layers import BYTE, OutputScale
 from tritbm.layers.graph import sources_of
@@ -24,9 +24,7 @@ from tritbm.network import FloatNetwork
 from tritbm.samples import Floats
 
 
-def with_encoding(
-    network: FloatNetwork, samples: NDArray[Any], tail: float, spare: bool
-) -> FloatNetwork:
+def with_encoding(network: FloatNetwork, samples: NDArray[Any], rule: RangeRule) -> FloatNetwork:
     """A raw network with an encoding for `samples`, and with layers that read it."""
     raw, inputs = network.input_format, network.inputs
     if pixels := raw.as_pixels(samples):
@@ -34,7 +32,7 @@ def with_encoding(
     readers = readers_of(network.layers)[0]
     period = period_of(inputs, readers)
     period = gcd(period, raw.shape[-1]) if raw.shape else period
-    low, span = _input_ranges(samples.reshape(-1, period).astype(float), readers, tail, spare)
+    low, span = _input_ranges(samples.reshape(-1, period).astype(float), readers, rule)
     low, span = np.resize(low, inputs), np.resize(span, inputs)
     is_word = np.isin(np.arange(inputs) % (inputs // raw.rows), list(raw.word_units))
     fitted = raw.scaled(np.where(is_word, 0, low), np.where(is_word, 1, low + span))
@@ -48,13 +46,13 @@ def with_encoding(
 
 
 def _input_ranges(
-    values: Floats, readers: Sequence[Reader], tail: float, spare: bool
+    values: Floats, readers: Sequence[Reader], rule: RangeRule
 ) -> tuple[Floats, Floats]:
     """The least value and the span (K,) of each column of `values` (N, K)."""
     paddings = paddings_of(readers, values.shape[1])
-    extents = Extents.of(values, tail, spare).holding(paddings)
+    extents = rule.extents(values).holding(paddings)
     low, span = extents.low, extents.even_spans(outgoing_weights(readers, values.shape[1]))
-    span = span if spare else np.where(extents.span > 0, extents.span, span)
+    span = span if rule.spare else np.where(extents.span > 0, extents.span, span)
     # What rests on its least value stays at byte 0, which costs a core no time.
     rests = (low == values.min(axis=0)) & ((extents.span > 0) | (low == values.min()))
     low = np.where(rests, low, low - np.rint((1 - extents.span / span) * 127) * span / BYTE.top)

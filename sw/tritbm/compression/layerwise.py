@@ -108,7 +108,10 @@ def _assumed(layer: FloatLayer, means: Floats) -> Moments:
 def _patches(
     layer: FloatLayer, sources: Sequence[Floats], wanted: Floats | None
 ) -> Iterator[tuple[Floats, Floats]]:
-    """Parts of the patches (G, n, K), each with how far its sums (G, n, U) are from `wanted`."""
+    """Parts of the patches (G, n, K), each with how far its sums (G, n, U) are from `wanted`.
+
+    With nothing `wanted`, one column of zeros stands for all the units.
+    """
     geometry, kind = layer.geometry, float_type(layer)
     groups, size = geometry.group_count, geometry.patch_size
     weights = layer.weights.astype(kind).reshape(size, groups, -1).swapaxes(0, 1)
@@ -119,7 +122,7 @@ def _patches(
         patches = geometry.patches(values, layer.padding_values).reshape(-1, groups, size)
         patches = patches.swapaxes(0, 1)
         if wanted is None:
-            yield patches, np.zeros((*patches.shape[:2], weights.shape[2]), kind)
+            yield patches, np.zeros((*patches.shape[:2], 1), kind)
         else:
             aims = wanted[part].reshape(-1, groups, weights.shape[2]).swapaxes(0, 1)
             yield patches, aims - biases - patches @ weights

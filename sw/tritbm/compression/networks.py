@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from tritbm.compression.advice import advise, check_pruned
 from tritbm.compression.assembly import encode
-from tritbm.compression.bounding import some_rows
 from tritbm.compression.choosing import keep_answers, unjudged
 from tritbm.compression.fidelity import measure_fidelity
 from tritbm.compression.holding_out import Calibration, Trial
 from tritbm.compression.paper import is_rbm_stack, on_unit_inputs, suits_unit_inputs, to_one_trit
 from tritbm.compression.pruning import has_papers_form
 from tritbm.compression.pruning_codes import prune_codes
+from tritbm.compression.sampling import some_rows
 from tritbm.errors import InputError, parameter
 from tritbm.io.any_model import network_of, source_of
 from tritbm.labels import check_label_count

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.compression.assembly import assemble, cut_layers, encode, ternary_count, with_origins
-from tritbm.compression.bounding import bound_values, some_rows
+from tritbm.compression.bounding import bound_values
 from tritbm.compression.layerwise import Layerwise
 from tritbm.compression.pruning import choose_units, has_papers_form
+from tritbm.compression.sampling import some_rows
 from tritbm.compression.ternarise import compress_layer
 from tritbm.encoding.ranges import UNIT_RANGE
 from tritbm.layers import BYTE, FloatLayer

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tritbm.compression.channels import Reader, outgoing_weights, paddings_of, period_of
-from tritbm.compression.extents import Extents, with_level_at
+from tritbm.compression.extents import Extents, RangeRule, with_level_at
 from tritbm.compression.simplifying import bounds_of
 from tritbm.layers import BYTE, Activation, Convolution, FloatLayer, OutputScale
 from tritbm.layers.units import LeakyRelu
@@ -50,16 +50,12 @@ def has_open_range(layer: FloatLayer) -> bool:
 
 @dataclass(frozen=True)
 class Rescaler:
-    """A `layer` that reads values in 0…1, and its pre-activations `sums` (N, P, J) if known.
-
-    `tail` and `spare` are those of `Extents.of`.
-    """
+    """A `layer` that reads values in 0…1, and its pre-activations `sums` (N, P, J) if known."""
 
     layer: FloatLayer
     sums: Floats | None
     readers: Sequence[Reader]
-    tail: float
-    spare: bool
+    rule: RangeRule
 
     def for_levels(self) -> Rescaling | None:
         """None if the layer gives 0…1 already."""
@@ -120,7 +116,7 @@ class Rescaler:
         return Rescaling(twin.name, sums, outputs)
 
     def _spans(self, extents: Extents) -> Floats:
-        if self.sums is None or not self.spare:
+        if self.sums is None or not self.rule.spare:
             return np.where(extents.span > 0, extents.span, 1)
         return extents.even_spans(outgoing_weights(self.readers, self._period))
 
@@ -140,7 +136,7 @@ class Rescaler:
         """Of the pre-activations. With no data, a file's range or else all that they could be."""
         layer, period = self.layer, self._period
         if self.sums is not None:
-            return Extents.of(self.sums.reshape(-1, period), self.tail, self.spare)
+            return self.rule.extents(self.sums.reshape(-1, period))
         if layer.output_range or isinstance(layer.geometry, Convolution):
             ends = np.array(bounds_of(layer))
             return Extents(*np.outer(layer.kind.invert(ends), np.ones(period)))
