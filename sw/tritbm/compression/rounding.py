@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from tritbm.compression.grids import exact_codes
 from tritbm.compression.moments import Moments
 from tritbm.layers import BYTE, FloatLayer, TernaryLayer
-from tritbm.layers.trits import MAX_TRITS, largest_code, trits_for
+from tritbm.layers.trits import MAX_TRITS, largest_code, trits_for, whole_codes
 from tritbm.samples import Floats
 
 # Rows are taken in panels, so that most of the work is one matrix product.
@@ -57,7 +56,8 @@ class Rounder:
 
     @cached_property
     def _exact_codes(self) -> Floats | None:
-        return exact_codes(self.layer.weights, largest_code(MAX_TRITS))
+        codes, _, is_exact = whole_codes(self.layer.weights)
+        return codes.astype(np.float64) if is_exact else None
 
     def _best_codes(self, largest: int) -> tuple[Floats, Floats]:
         moments, exact = self._moments, self._exact_codes

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from tritbm.errors import InputError
 from tritbm.layers.arrays import freeze, matrix, vector
+from tritbm.layers.bisection import first_reaching
 from tritbm.layers.formats import BYTE, WORD, Levels, ValueFormat
 from tritbm.layers.graph import CodedNode
-from tritbm.layers.trits import Codes, as_codes
+from tritbm.layers.trits import Codes, as_codes, sum_range
 from tritbm.layers.units import Activation, UnitKind, unit_kind
 from tritbm.samples import Bytes, Floats, Integers
 
@@ -133,10 +134,7 @@ class TernaryLayer(CodedNode):
     @cached_property
     def sum_range(self) -> tuple[Integers, Integers]:
         """Each unit's least and greatest sum (J,), which bound every partial sum too."""
-        low = np.minimum(self.codes, 0).sum(axis=0, dtype=np.int64)
-        high = np.maximum(self.codes, 0).sum(axis=0, dtype=np.int64)
-        most = self.takes.top * self.geometry.terms
-        return most * low, most * high
+        return sum_range(self.codes, self.takes.top * self.geometry.terms)
 
     def preactivations(self, sums: NDArray[Any]) -> Floats:
         """The float64 pre-activations for sums (..., J) of input levels."""
@@ -154,16 +152,10 @@ class TernaryLayer(CodedNode):
             return np.asarray(self.thresholds.clip(low, high + 1))
         if self.levels > MOST_STEPPED_LEVELS:
             return None
-        halfway = self.kind.invert((np.arange(1, self.levels) - 0.5) / (self.levels - 1))[:, None]
+        halfway = self.kind.invert((np.arange(1, self.levels) - 0.5) / (self.levels - 1))
         # Bisection agrees with `preactivations` to the last bit, where solving for the sum may not.
-        low, high = (np.tile(end, (len(halfway), 1)) for end in (low, high + 1))
         with np.errstate(over="ignore"):
-            while (unsettled := low < high).any():
-                middle = (low + high) >> 1
-                reached = self.preactivations(middle) >= halfway
-                high = np.where(reached, middle, high)
-                low = np.where(unsettled & ~reached, middle + 1, low)
-        return low
+            return first_reaching(self.preactivations, halfway, low, high)
 
     @property
     def padding_values(self) -> Floats | None:

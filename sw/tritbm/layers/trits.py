@@ -6,12 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.errors import InputError
+from tritbm.samples import Floats, Integers
 
 MAX_TRITS = 6
 """They reach ±364, and so hold any 8-bit weight."""
 
 Codes = NDArray[np.signedinteger[Any]]
 """int8 up to five trits, and int16 for six."""
+
+_FLOAT32_ROUNDING = 4e-7
 
 
 def largest_code(trits: int) -> int:
@@ -34,6 +37,33 @@ def trits_for(codes: NDArray[Any]) -> int:
 
 def as_codes(whole_numbers: NDArray[Any]) -> Codes:
     return whole_numbers.astype(np.int16 if trits_for(whole_numbers) == MAX_TRITS else np.int8)
+
+
+def whole_codes(weights: Floats) -> tuple[Integers, Floats, bool]:
+    """Codes (I, J) and scales (J,) for `weights`, and whether their products are those exactly.
+
+    Weights that another tool has already rounded get the smallest codes that fit them. Any other
+    unit's are rounded to the most trits.
+    """
+    sizes, most = np.abs(weights, dtype=np.float64), largest_code(MAX_TRITS)
+    largest = np.where(sizes.any(axis=0), sizes.max(axis=0), 1)
+    smallest = np.where(sizes > 0, sizes, largest).min(axis=0)
+    scales, unsettled = largest / most, np.ones(len(largest), bool)
+    for least_code in range(1, most + 1):
+        top_codes = np.rint(least_code / (smallest / largest).clip(0.5 / most))
+        tried = np.flatnonzero(unsettled & (top_codes <= most))
+        if not tried.size:
+            break
+        codes = sizes[:, tried] / largest[tried] * top_codes[tried]
+        fitting = tried[(np.abs(codes - np.rint(codes)) <= _FLOAT32_ROUNDING * codes).all(axis=0)]
+        scales[fitting], unsettled[fitting] = largest[fitting] / top_codes[fitting], False
+    return np.rint(weights / scales).astype(np.int64), scales, not unsettled.any()
+
+
+def sum_range(codes: Codes, largest_input: int) -> tuple[Integers, Integers]:
+    """The least and the greatest sum (J,) with `codes` (I, J), of inputs from 0 up."""
+    low, high = (part(codes, 0).sum(axis=0, dtype=np.int64) for part in (np.minimum, np.maximum))
+    return largest_input * low, largest_input * high
 
 
 def split_planes(codes: Codes, trits: int) -> NDArray[np.int8]:

@@ -18,13 +18,12 @@ from tritbm.io.weights.rearranging import is_linear, keeps_levels, last_quantise
 from tritbm.io.weights.stages import Stage
 from tritbm.io.weights.steps import Affine, Linear, Quantiser, Step, common_width, joined, run_steps
 from tritbm.layers import WORD, OutputScale, TernaryLayer
+from tritbm.layers.bisection import first_reaching
 from tritbm.layers.geometry import Geometry, MaxPool
-from tritbm.layers.trits import MAX_TRITS, largest_code
+from tritbm.layers.trits import sum_range, whole_codes
 from tritbm.network import TernaryNetwork
 from tritbm.samples import Floats, Integers
 
-_LARGEST_CODE = largest_code(MAX_TRITS)
-_FLOAT32_ROUNDING = 4e-7
 _FARTHEST_INPUT = 1e30
 
 
@@ -104,7 +103,9 @@ class _Sums:
         edge, channels = _Edge.entering(geometry, edges), geometry.weight_channels(linear.shape[2])
         if isinstance(geometry, MaxPool) and (edge.spacing < 0).any():
             raise InputError(f"{name} pools values that a scale has reversed. Quantise after that.")
-        codes, scales = whole_codes(edge.spacing[channels] * weights, may_round)
+        codes, scales, is_exact = whole_codes(edge.spacing[channels] * weights)
+        if not (is_exact or may_round):
+            raise InexactError("a unit's weights are not small whole multiples of one scale")
         shifts = geometry.terms * (edge.first[channels] * codes).sum(axis=0)
         offsets = geometry.terms * (edge.offsets[channels] * weights).sum(axis=0)
         place = {
@@ -123,8 +124,7 @@ class _Sums:
     @property
     def ends(self) -> Integers:
         """The least and the greatest sum, (2, J)."""
-        ends = np.stack([self.codes.clip(max=0).sum(0), self.codes.clip(min=0).sum(0)])
-        return np.asarray(self.top * self.place["geometry"].terms * ends)
+        return np.stack(sum_range(self.codes, self.top * self.place["geometry"].terms))
 
     def values(self, sums: Integers) -> Floats:
         return np.asarray((sums + self.shifts) * self.scales + self.offsets, np.float32)
@@ -196,25 +196,6 @@ def _around_quantiser(
     return steps[:at], steps[at], steps[at + 1 :]  # type: ignore[return-value]
 
 
-def whole_codes(weights: Floats, may_round: bool = False) -> tuple[Integers, Floats]:
-    """The smallest whole codes (I, J), and scales (J,), whose products are the `weights`."""
-    sizes = np.abs(weights)
-    largest = np.where(sizes.any(axis=0), sizes.max(axis=0), 1)
-    smallest = np.where(sizes > 0, sizes, largest).min(axis=0)
-    scales, unsettled = largest / _LARGEST_CODE, np.ones(len(largest), bool)
-    for least_code in range(1, _LARGEST_CODE + 1):
-        top_codes = np.rint(least_code * largest / smallest)
-        tried = np.flatnonzero(unsettled & (top_codes <= _LARGEST_CODE))
-        codes = sizes[:, tried] * (top_codes / largest)[tried]
-        fitting = tried[(np.abs(codes - np.rint(codes)) <= _FLOAT32_ROUNDING * codes).all(axis=0)]
-        scales[fitting], unsettled[fitting] = (largest / top_codes)[fitting], False
-        if not tried.size:
-            break
-    if unsettled.any() and not may_round:
-        raise InexactError("a unit's weights are not small whole multiples of one scale")
-    return np.rint(weights / scales).astype(np.int64), scales
-
-
 def _encoding(outline: Outline, count: int) -> tuple[InputFormat, _Edge]:
     before, quantiser, rest = _around_quantiser(outline.stages[0].steps, "its input")
 
@@ -227,10 +208,10 @@ def _encoding(outline: Outline, count: int) -> tuple[InputFormat, _Edge]:
     farthest = np.array([[-1] * width, [1] * width]) * np.float64(_FARTHEST_INPUT).view(np.int64)
     lowest, highest = levels(farthest)
     falling = highest < lowest
-    keys = _first_reaching(
+    keys = first_reaching(
         lambda keys: np.where(falling, quantiser.count - 1 - levels(keys), levels(keys)),
-        farthest,
-        count,
+        np.arange(1, count),
+        *farthest,
     )
     edge = _Edge.after(0, quantiser).then([Affine(np.ones(width))]).reversed_at(falling)
     input_format = replace(InputFormat.stepped(_float_at(keys)), **outline.input_fields)
@@ -240,17 +221,6 @@ def _encoding(outline: Outline, count: int) -> tuple[InputFormat, _Edge]:
 def _float_at(keys: Integers) -> Floats:
     """Counts the float64 numbers in order, from 0 either way."""
     return np.asarray(np.copysign(np.abs(keys).view(np.float64), keys))
-
-
-def _first_reaching(levels: Callable[[Integers], Floats], ends: Integers, count: int) -> Integers:
-    """The least whole numbers (count − 1, J) at which rising `levels` reach 1, 2 and so on."""
-    wanted = np.arange(1, count)[:, None]
-    low, high = (np.tile(end, (count - 1, 1)) for end in (ends[0], ends[1] + 1))
-    while (unsettled := low < high).any():
-        middle = (low >> 1) + (high >> 1) + (low & high & 1)
-        reached = levels(middle) >= wanted
-        low, high = np.where(unsettled & ~reached, middle + 1, low), np.where(reached, middle, high)
-    return low
 
 
 def _stepped_layer(
@@ -273,7 +243,7 @@ def _stepped_layer(
         line.offsets / top,
         "relu",
         levels=count,
-        thresholds=_first_reaching(levels(sums), sums.ends, count),
+        thresholds=first_reaching(levels(sums), np.arange(1, count), *sums.ends),
         **sums.place,
     )
     return layer, replace(_Edge.after(number, quantiser).then(rest), count=count)
