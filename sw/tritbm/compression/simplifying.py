@@ -27,11 +27,7 @@ def with_linear_layers_joined(network: FloatNetwork) -> FloatNetwork:
         below, layer = groups[source - 1][0], chain[index]
         is_linear = below.kind.linear and below.output_range is None
         if is_linear and below.geometry.is_dense and layer.geometry.is_dense:
-            weights = layer.weights.astype(np.float64)
-            biases = below.biases @ weights + layer.biases
-            plain = replace(layer, visible_biases=None, visible_variances=None)
-            joined = replace(plain, weights=below.weights @ weights, biases=biases)
-            groups[source - 1], groups[index] = [], [joined]
+            groups[source - 1], groups[index] = [], [layer.joined_to(below)]
     return _rewired(network, groups)
 
 

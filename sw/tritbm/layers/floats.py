@@ -64,8 +64,7 @@ class FloatLayer(Node):
     @classmethod
     def unweighted(cls, geometry: Geometry, sources: tuple[int, ...] = ()) -> Self:
         """A pool, an add or a concatenation, with the weights that make it only that."""
-        weights = np.full((geometry.patch_size, geometry.group_count), 1 / geometry.terms)
-        biases = np.zeros(geometry.group_count)
+        weights, biases = geometry.plain_weights(), np.zeros(geometry.group_count)
         return cls(weights, biases, "identity", geometry=geometry, sources=sources)
 
     @property
@@ -105,6 +104,18 @@ class FloatLayer(Node):
             weights=self.weights * scales[channels],
             biases=self.biases + geometry.terms * (self.weights * offsets[channels]).sum(axis=0),
             padding_values=padding,
+            visible_biases=None,
+            visible_variances=None,
+        )
+
+    def joined_to(self, below: "FloatLayer") -> "FloatLayer":
+        """One dense layer for this one and the dense, linear one `below` it."""
+        weights = self.weights.astype(np.float64)
+        return replace(
+            self,
+            weights=below.weights @ weights,
+            biases=below.biases @ weights + self.biases,
+            sources=below.sources,
             visible_biases=None,
             visible_variances=None,
         )

@@ -81,9 +81,7 @@ class _Folder:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         self.layers: list[FloatLayer] = []
-        self.input_format = InputFormat(
-            raw=True, whole_numbers=outline.whole_numbers, **outline.input_fields
-        )
+        self.input_format = outline.raw_format
 
     def fold(self) -> _Held:
         readers = Counter(source for stage in self.outline.stages for source in stage.sources)
@@ -109,9 +107,7 @@ class _Folder:
         is_latest = first.number == len(self.layers)
         if below and is_latest and below.geometry.is_dense and layer.geometry.is_dense:
             limits.check_layer(below.inputs, layer.units)
-            weights = below.weights.astype(np.float64) @ layer.weights
-            biases = below.biases @ layer.weights + layer.biases
-            self.layers[first.number - 1] = replace(below, weights=weights, biases=biases)
+            self.layers[first.number - 1] = layer.joined_to(below)
             return _Held(first.number, is_open=True)
         return self._append(layer)
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 
 from tritbm import limits
+from tritbm.encoding import InputFormat
 from tritbm.encoding.format import WholeNumbers
 from tritbm.errors import InputError, parameter
 from tritbm.io.weights.stages import Stage, Value, run_stages, stages_of
@@ -112,11 +113,15 @@ class Outline:
         """The file's own arithmetic, on samples (N, I) in the file's own layout."""
         if self.channels_first:
             samples = samples.reshape(len(samples), self.input_shape[2], -1).swapaxes(1, 2)
-        rows, room = samples.reshape(len(samples), -1), sum(stage.size for stage in self.stages)
+        rows = samples.reshape(len(samples), -1)
+        parts = row_chunks(len(rows), self.room)
         with np.errstate(all="ignore"):
-            return np.vstack(
-                [run_stages(self.stages, rows[a]) for a in row_chunks(len(rows), room)]
-            )
+            return np.vstack([run_stages(self.stages, rows[part])[-1] for part in parts])
+
+    @property
+    def room(self) -> int:
+        """The numbers that it holds while it runs one sample."""
+        return sum(stage.size for stage in self.stages)
 
     @property
     def layers(self) -> list[Linear]:
@@ -161,6 +166,10 @@ class Outline:
         if height == width == 1:
             return {}
         return {"shape": shape[height == 1 :], "channels_first": self.channels_first}
+
+    @property
+    def raw_format(self) -> InputFormat:
+        return InputFormat(raw=True, whole_numbers=self.whole_numbers, **self.input_fields)
 
     @property
     def whole_numbers(self) -> WholeNumbers:

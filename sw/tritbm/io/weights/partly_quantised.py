@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from tritbm.encoding import InputFormat
 from tritbm.errors import InputError
 from tritbm.io.weights.outline import Outline
 from tritbm.io.weights.quantised import ternary_network
@@ -26,10 +25,10 @@ class _WholeFile(FloatLayer):
 
     @property
     def room(self) -> int:
-        return sum(stage.size for stage in self.outline.stages)
+        return self.outline.room
 
     def forward(self, *values: Floats) -> Floats:
-        outputs = run_stages(self.outline.stages, values[0].astype(np.float32))
+        outputs = run_stages(self.outline.stages, values[0].astype(np.float32))[-1]
         # One logit is that of the second class, against 0 for the first.
         return np.pad(outputs.astype(np.float64), ((0, 0), (self.units - outputs.shape[1], 0)))
 
@@ -39,9 +38,8 @@ def calibrated_network(outline: Outline, calibration: Any, report: Notify) -> Te
     source, samples = _read(outline, calibration)
     stages = list(rearranged(outline))
     lows, highs = np.zeros((2, len(stages)))
-    for part in row_chunks(len(samples), source.layers[0].room):
-        values = [stages[0].run([samples[part]])]
-        values += (stage.run(values) for stage in stages[1:])
+    for part in row_chunks(len(samples), outline.room):
+        values = run_stages(stages, samples[part])
         lows = np.minimum(lows, [value.min() for value in values])
         highs = np.maximum(highs, [value.max() for value in values])
     for number, stage in enumerate(stages):
@@ -62,9 +60,7 @@ def _read(outline: Outline, calibration: Any) -> tuple[FloatNetwork, Floats]:
     layer = _WholeFile(
         np.zeros((outline.inputs, units), np.float32), np.zeros(units), "identity", outline=outline
     )
-    input_format = InputFormat(
-        raw=True, whole_numbers=outline.whole_numbers, **outline.input_fields
-    )
+    input_format = outline.raw_format
     source = FloatNetwork((layer,), input_format=input_format, **outline.meaning)
     if callable(calibration):
         dataset = calibration(source)

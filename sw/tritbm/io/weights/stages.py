@@ -98,9 +98,9 @@ def chain(steps: Iterable[Linear | Step]) -> tuple[Stage, ...]:
     return stages_of(value)
 
 
-def run_stages(stages: Sequence[Stage], samples: Floats) -> Floats:
-    """The file's own arithmetic, in the type of `samples` (N, I)."""
+def run_stages(stages: Sequence[Stage], samples: Floats) -> list[Floats]:
+    """What each stage gives by the file's own arithmetic, in the type of `samples` (N, I)."""
     values = [stages[0].run([samples])]
     for stage in stages[1:]:
         values.append(stage.run(values))
-    return values[-1]
+    return values

@@ -34,8 +34,7 @@ class Linear:
     @classmethod
     def unweighted(cls, geometry: Geometry) -> Self:
         """An average, a maximum, an add or a concatenation."""
-        shape = geometry.patch_size, geometry.group_count
-        return cls(np.full(shape, 1 / geometry.terms), geometry)
+        return cls(geometry.plain_weights(), geometry)
 
     @classmethod
     def passing(cls, shape: Shape, dense: bool) -> Self:

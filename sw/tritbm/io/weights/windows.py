@@ -15,6 +15,7 @@ from tritbm.io.weights.stages import Value
 from tritbm.io.weights.steps import Linear, Step, run_steps
 from tritbm.io.weights.tensors import LayoutError, Tensor, UnsupportedError, as_floats
 from tritbm.layers.geometry import Convolution, MaxPool, Shape, SumPool, Window
+from tritbm.layers.geometry.window import same_padding
 
 Pairs = Sequence[Sequence[int]]
 
@@ -46,12 +47,12 @@ class Sliding:
         if min(*sizes, *strides, *dilations) < 1:
             raise UnsupportedError("has a kernel, a stride or a dilation under 1")
         sides, spans = np.array(shape[:2]), (sizes - 1) * dilations + 1
-        same = ((-(-sides // strides) - 1) * strides + spans - sides).clip(0)
+        same, none = same_padding(sides, spans, strides), 0 * sides
         named = {
-            "valid": (0 * same, 0 * same),
-            "same": (same // 2, same - same // 2),
-            "same_lower": (same - same // 2, same // 2),
-            "causal": (spans - 1, 0 * same),
+            "valid": (none, none),
+            "same": same,
+            "same_lower": same[::-1],
+            "causal": (spans - 1, none),
         }
         if isinstance(self.padding, str):
             before, after = named[self.padding]

@@ -108,6 +108,10 @@ class Geometry(ABC):
         """The input channel (K, J) that each weight multiplies."""
         return np.repeat(self.patch_channels.T, units // self.group_count, axis=1)
 
+    def plain_weights(self) -> Floats:
+        """Those (K, G) with which a pool, an add or a concatenation is only that."""
+        return np.full((self.patch_size, self.group_count), 1 / self.terms)
+
     def check_weights(self, rows: int, units: int) -> None:
         if rows != self.patch_size or units != self.group_count:
             raise InputError(

@@ -14,6 +14,12 @@ from tritbm.layers.geometry.kind import Geometry, Shape
 from tritbm.samples import Integers
 
 
+def same_padding(sides: Integers, spans: Integers, strides: Integers) -> tuple[Integers, Integers]:
+    """Each axis's padding before and after, to leave a position for every stride of its inputs."""
+    missing = ((sides - 1) // strides * strides + spans - sides).clip(0)
+    return missing // 2, missing - missing // 2
+
+
 @dataclass(frozen=True)
 class Window(Geometry):
     """Pairs are down and across, and `padding` is top, bottom, left and right.
@@ -39,14 +45,12 @@ class Window(Geometry):
 
     @classmethod
     def same(cls, shape: Shape, kernel: Any, stride: Any = 1, **more: Any) -> Self:
-        """With Keras's "same" padding, which leaves a position for every `stride` inputs."""
+        """With the padding that Keras calls "same"."""
         unpadded = cls(shape, 1, stride, **more)  # type: ignore[arg-type]
-        taps, padding = np.broadcast_to(kernel, 2).tolist(), []
-        for axis, side in enumerate(unpadded.shape[:2]):
-            last = (unpadded.output_area[axis] - 1) * unpadded.stride[axis]
-            missing = max(last + (taps[axis] - 1) * unpadded.dilation[axis] + 1 - side, 0)
-            padding += [missing // 2, missing - missing // 2]
-        return replace(unpadded, kernel=tuple(taps), padding=tuple(padding))  # type: ignore[arg-type]
+        taps = np.broadcast_to(kernel, 2)
+        spans = (taps - 1) * unpadded.dilation + 1
+        ends = same_padding(np.array(unpadded.shape[:2]), spans, np.array(unpadded.stride))
+        return replace(unpadded, kernel=tuple(taps), padding=tuple(np.ravel(ends, "F")))
 
     @property
     def input_shapes(self) -> tuple[Shape, ...]:
