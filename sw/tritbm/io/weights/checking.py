@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tritbm.errors import InputError
 from tritbm.io.weights.outline import Outline
 from tritbm.io.weights.steps import Quantiser
+from tritbm.io.weights.tensors import Tensor
 from tritbm.notices import Notify
 from tritbm.samples import Floats
 
@@ -70,16 +71,18 @@ def wrong_numbers(
     return np.asarray(~(errors <= allowed))
 
 
-def wrong_classes(logits: Floats, chosen: Any, tolerance: float) -> NDArray[np.bool_]:
-    """Marks each sample (N,) where no class that `chosen` (N, C) marks has about the top logit."""
+def wrong_answers(
+    output: Tensor, outline: Outline, ours: Floats, theirs: Any, tolerance: float
+) -> NDArray[np.bool_]:
+    """Marks each sample (N,) whose numbers differ, or whose class lacks about our top logit."""
+    if output.holds == "values":
+        return wrong_numbers(outline, ours, theirs, tolerance)
+    rows = np.reshape(theirs, (len(ours), -1))
+    chosen = rows == (output.classes if output.holds == "labels" else rows.max(1, keepdims=True))
+    # One logit is that of the second class, against 0 for the first.
+    logits = np.pad(ours, ((0, 0), (1, 0))) if ours.shape[1] == 1 else ours
     best = np.where(chosen, logits, -np.inf).max(axis=1)
     return np.asarray(logits.max(axis=1) - best > tolerance * np.abs(logits).max())
-
-
-def top_scores(scores: Any, samples: int) -> NDArray[np.bool_]:
-    """Marks the greatest of each sample's scores, (N, C)."""
-    rows = np.reshape(scores, (samples, -1))
-    return np.asarray(rows == rows.max(axis=1, keepdims=True))
 
 
 def require_agreement(outline: Outline, wrong: NDArray[np.bool_], runner: str) -> None:

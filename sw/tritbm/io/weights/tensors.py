@@ -260,6 +260,14 @@ def arithmetic(operation: str, left: Any, right: Any) -> Tensor:
     return tensor.then(step)
 
 
+def bounded(operands: Sequence[Any], is_maximum: bool) -> Tensor:
+    """The maximum, or the minimum, of a tensor and a constant."""
+    tensor, *bounds = sorted(operands, key=lambda operand: not isinstance(operand, Tensor))
+    if len(bounds) != 1 or isinstance(bounds[0], Tensor):
+        raise UnsupportedError("does not compare the samples with one constant")
+    return Tensor.clipped(tensor, **{"low" if is_maximum else "high": bounds[0]})
+
+
 def added(tensors: Sequence[Tensor]) -> Tensor:
     first, values = tensors[0], [tensor.then().value for tensor in tensors]
     # The input's value has no height or width of its own.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -167,7 +168,8 @@ def _add(layer: Layer, tensor: Tensor) -> Tensor:
 
 
 def _product(layer: Layer, tensor: Tensor) -> Tensor:
-    return arithmetic("mul" if layer.kind == "Multiply" else "div", *layer.inputs[:2])
+    operation = "mul" if layer.kind == "Multiply" else "div"
+    return reduce(partial(arithmetic, operation), layer.inputs)  # type: ignore[no-any-return]
 
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {

@@ -17,6 +17,7 @@ from tritbm.io.weights.tensors import (
     UnsupportedError,
     arithmetic,
     as_floats,
+    bounded,
     concatenated,
 )
 
@@ -143,13 +144,6 @@ def _batch_norm(node: Node, tensor: Tensor) -> Tensor:
     return tensor.then(replace(exact, arithmetic=lambda x: x * scales + (bias - mean * scales)))
 
 
-def _bound(node: Node, tensor: Tensor) -> Tensor:
-    bounds = [each for each in node.inputs if not isinstance(each, Tensor)]
-    if len(bounds) != 1 or len(node.inputs) != 2:
-        raise UnsupportedError("does not compare the samples with one constant")
-    return tensor.clipped(**{"low" if node.operator == "Max" else "high": bounds[0]})
-
-
 def _hard_sigmoid(node: Node, tensor: Tensor) -> Tensor:
     line = Affine(node.attributes.get("alpha", 0.2), node.attributes.get("beta", 0.5))
     return tensor.then(line).clipped(0, 1)
@@ -253,7 +247,9 @@ _OPERATORS: dict[str, dict[str, Operator]] = {
         **dict.fromkeys(QUANTISERS, _qonnx_quantiser),
         **dict.fromkeys(("GlobalAveragePool", "GlobalMaxPool"), _global_pool),
         **dict.fromkeys(("ReduceMean", "ReduceMax"), _global_pool),
-        **dict.fromkeys(("Max", "Min"), _bound),
+        **dict.fromkeys(
+            ("Max", "Min"), lambda node, _: bounded(node.inputs, node.operator == "Max")
+        ),
         **dict.fromkeys(
             ("Softmax", "LogSoftmax"), lambda node, x: x.softmax(node.attributes.get("axis", -1))
         ),

@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 
 from tritbm.io.weights import checking
 from tritbm.io.weights.onnx_import.graph import Graph
-from tritbm.io.weights.outline import Outline
 from tritbm.io.weights.tensors import Tensor
 from tritbm.notices import Notify
-from tritbm.samples import Floats
 
 Runner = Callable[[NDArray[Any]], list[Any]]
 
@@ -40,24 +38,16 @@ def check_against_runner(graph: Graph, outputs: dict[str, Tensor], report: Notif
     for output, outline, *theirs in zip(outputs.values(), outlines, *results, strict=True):
         if np.isfinite(ours := outline.run(samples[: checking.SAMPLES])).all():
             rows = _rows(output, theirs, len(samples))[: checking.SAMPLES]
-            checking.require_agreement(outline, _wrong(output, outline, ours, rows), name)
+            is_coarse = outline.is_quantised or outline.input_type == np.float16
+            tolerance = checking.COARSE_TOLERANCE if is_coarse else checking.TOLERANCE
+            wrong = checking.wrong_answers(output, outline, ours, rows, tolerance)
+            checking.require_agreement(outline, wrong, name)
 
 
 def _rows(output: Tensor, batches: list[Any], samples: int) -> NDArray[Any]:
     if isinstance(batches[0], list) and output.classes is not None:
         batches = [[[row[name] for name in output.classes] for row in rows] for rows in batches]
     return np.concatenate([np.ravel(batch) for batch in batches]).reshape(samples, -1)
-
-
-def _wrong(output: Tensor, outline: Outline, ours: Floats, theirs: Any) -> NDArray[np.bool_]:
-    is_coarse = outline.is_quantised or outline.input_type == np.float16
-    tolerance = checking.COARSE_TOLERANCE if is_coarse else checking.TOLERANCE
-    if output.holds == "values":
-        return checking.wrong_numbers(outline, ours, theirs, tolerance)
-    logits = np.pad(ours, ((0, 0), (1, 0))) if ours.shape[1] == 1 else ours
-    if output.holds == "labels":
-        return checking.wrong_classes(logits, theirs == output.classes, tolerance)
-    return checking.wrong_classes(logits, checking.top_scores(theirs, len(ours)), tolerance)
 
 
 def _onnx_runtime(graph: Graph, names: list[str]) -> Runner:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tritbm.io.weights import windows
-from tritbm.io.weights.tensors import Tensor, UnsupportedError, arithmetic, concatenated
+from tritbm.io.weights.tensors import Tensor, UnsupportedError, arithmetic, bounded, concatenated
 from tritbm.io.weights.tflite_import.graph import Node
 
 Operator = Callable[[Node, Any], Any]
@@ -132,13 +132,6 @@ def _pad(node: Node, tensor: Tensor) -> Tensor:
     return windows.padded(tensor, node.inputs[1].tolist())
 
 
-def _bound(node: Node, tensor: Tensor) -> Tensor:
-    bounds = [each for each in node.inputs if not isinstance(each, Tensor)]
-    if not bounds:
-        raise UnsupportedError("does not compare the samples with a constant")
-    return tensor.clipped(**{"low" if node.operator == "MAXIMUM" else "high": bounds[0]})
-
-
 def _softmax(node: Node, tensor: Tensor) -> Tensor:
     if hasattr(node.options, "Beta") and not node.options.Beta() > 0:
         raise UnsupportedError("does not keep the order of its inputs")
@@ -154,7 +147,9 @@ _OPERATORS: dict[str, Operator] = {
     **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D"), _pool),
     **dict.fromkeys(_CONVOLUTIONS, _convolution),
     **dict.fromkeys(("MEAN", "REDUCE_MAX"), _global_pool),
-    **dict.fromkeys(("MAXIMUM", "MINIMUM"), _bound),
+    **dict.fromkeys(
+        ("MAXIMUM", "MINIMUM"), lambda node, _: bounded(node.inputs, node.operator == "MAXIMUM")
+    ),
     **dict.fromkeys(("PAD", "PADV2"), _pad),
     **dict.fromkeys(_RESHAPES, _reshape),
     **dict.fromkeys(("SOFTMAX", "LOG_SOFTMAX"), _softmax),

@@ -31,16 +31,8 @@ def outline_module(module: Any, shape: Sequence[int] | None) -> Outline:
         outline = Outline.of(output)
         samples = checking.probes(checking.SAMPLES, outline.inputs)
         theirs = array_of(run(samples.reshape(-1, *shape)))
-    ours, tolerance = (
-        outline.run(samples),
-        max(checking.TOLERANCE, 16 * torch.finfo(like.dtype).eps),
-    )
-    if output.holds == "values":
-        wrong = checking.wrong_numbers(outline, ours, theirs, tolerance)
-    elif output.holds == "scores":
-        wrong = checking.wrong_classes(ours, checking.top_scores(theirs, len(ours)), tolerance)
-    else:
-        wrong = checking.wrong_classes(ours, theirs.reshape(-1, 1) == output.classes, tolerance)
+    tolerance = max(checking.TOLERANCE, 16 * torch.finfo(like.dtype).eps)
+    wrong = checking.wrong_answers(output, outline, outline.run(samples), theirs, tolerance)
     checking.require_agreement(outline, wrong, "PyTorch")
     return outline
 
