@@ -9,13 +9,10 @@ from tritbm.io.atomic import PathName
 from tritbm.io.containers.formats import Format, identify, open_arrays
 from tritbm.io.weights.arrays import Hints, read_arrays
 from tritbm.io.weights.folding import float_network
-from tritbm.io.weights.keras_import import files as keras_files
-from tritbm.io.weights.onnx_import import outline_onnx
 from tritbm.io.weights.outline import LastLayer, Outline, check_last_layer, warn
 from tritbm.io.weights.partly_quantised import calibrated_network
 from tritbm.io.weights.quantised import InexactError, ternary_network
 from tritbm.io.weights.steps import UnitCurve
-from tritbm.io.weights.tflite_import import outline_tflite
 from tritbm.layers import Activation
 from tritbm.network import FloatNetwork, TernaryNetwork
 from tritbm.notices import Notify, say_nothing
@@ -92,6 +89,11 @@ def _names(given: str | Sequence[str]) -> list[str]:
 
 
 def _read(path: Path, hints: Hints, report: Notify) -> Outline | FloatNetwork | TernaryNetwork:
+    # Every command imports this module, and most open only tritbm's own files.
+    from tritbm.io.weights.keras_import import files as keras_files
+    from tritbm.io.weights.onnx_import import outline_onnx
+    from tritbm.io.weights.tflite_import import outline_tflite
+
     if keras_files.is_keras_archive(path):
         return _recorded(keras_files.outline_archive(path, report), hints)
     if (kind := identify(path)) is Format.ONNX:
