@@ -22,7 +22,7 @@ from tritbm.layers import (
     TernaryLayer,
     unit_kind,
 )
-from tritbm.layers.graph import peak_values, require_dense, sources_of
+from tritbm.layers.graph import peak_values, require_dense, run_graph, sources_of
 from tritbm.network import FloatNetwork, TernaryNetwork
 
 SEEDS = range(25)
@@ -81,18 +81,17 @@ def test_joins_keep_channels_last():
     assert add.forward(first, 10 * first).tolist() == [[21, 62, 63, 124]]
 
 
-def values_of(layers, first, run):
-    values = [first]
-    for layer, sources in zip(layers, sources_of(layers), strict=True):
-        values.append(run(layer, *(values[source] for source in sources)))
-    return values
-
-
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_layers_plan_keeps_its_promise(seed):
     network = random_graph(seed, "bytes", trits=1 + seed % 4)
     samples = random_samples(20, network.inputs, seed, density=0.8)
-    levels = values_of(network.plan.layers, samples, reference.layer_outputs)
+    levels = [samples]
+
+    def run(plan, *sources):
+        levels.append(reference.layer_outputs(plan, *sources))
+        return levels[-1]
+
+    run_graph(network.plan.layers, samples, run)
     for layer, sources, found in zip(
         network.layers, sources_of(network.layers), levels[1:], strict=True
     ):

@@ -140,8 +140,3 @@ def _tied_channels(network: Network) -> tuple[list[Integers], NDArray[np.bool_]]
     graph = coo_array((np.ones(pairs.shape[1]), tuple(pairs)), (ends[-1], ends[-1]))
     count, sets = connected_components(graph, directed=False)
     return [sets[own] for own in nodes[1:]], np.arange(count) != sets[0]
-
-
-def likely_mean(layer: Layer) -> float:
-    """With no data: a ReLU is mostly off, and any other unit is as often high as low."""
-    return 0.0 if layer.kind.integer_form == "clipped" and not is_narrow(layer) else 0.5

@@ -7,8 +7,8 @@ import numpy as np
 
 from tritbm.compression.assembly import assemble, ternary_count
 from tritbm.compression.channels import as_seen_by, kept_inputs
-from tritbm.compression.pruning import choose_units, has_papers_form, likely_mean
-from tritbm.compression.running import outputs_of, preactivations
+from tritbm.compression.pruning import choose_units, has_papers_form
+from tritbm.compression.running import is_narrow, outputs_of, preactivations
 from tritbm.layers import TernaryLayer
 from tritbm.layers.graph import run_graph, sources_of
 from tritbm.network import TernaryNetwork
@@ -53,11 +53,16 @@ def _matched_on_data(
 def _with_likely_means(
     whole: Sequence[TernaryLayer], parts: Sequence[TernaryLayer], kept: Sequence[Integers]
 ) -> list[TernaryLayer]:
-    means, done = [np.zeros(1), *(np.full(1, likely_mean(layer)) for layer in whole)], []
+    means, done = [np.zeros(1), *(np.full(1, _likely_mean(layer)) for layer in whole)], []
     for layer, part, units, sources in zip(whole, parts, kept, sources_of(whole), strict=False):
         had, has = (_mean_sums(each, [means[n] for n in sources]) for each in (layer, part))
         done.append(_for_sums(part, np.ones(part.units), had[units] - has))
     return done
+
+
+def _likely_mean(layer: TernaryLayer) -> float:
+    """With no data: a ReLU is mostly off, and any other unit is as often high as low."""
+    return 0.0 if layer.kind.integer_form == "clipped" and not is_narrow(layer) else 0.5
 
 
 def _sums(layer: TernaryLayer, sources: Sequence[Floats]) -> Floats:

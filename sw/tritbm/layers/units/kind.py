@@ -86,7 +86,7 @@ class UnitKind(ABC):
     @property
     def gives_levels(self) -> bool:
         """Whether, in a ternary layer, its output lies in 0…1 and so can feed another layer."""
-        return self.integer_form in ("table", "clipped")
+        return self.integer_form is not None and not self.linear
 
     def __repr__(self) -> str:
         return f"<{self.name} units>"
