@@ -73,6 +73,7 @@ def test_layers_are_frozen_copies():
             lambda: TernaryNetwork([random_layer(4, 3, 0, "identity"), random_layer(3, 2)]),
             "only the last",
         ),
+        (lambda: TernaryNetwork([random_layer(4, 1), FloatLayer([[1]], [0])]), "a float layer"),
         (lambda: TernaryNetwork([random_layer(4, 3)], classes="abc"), "identity unit"),
     ],
 )

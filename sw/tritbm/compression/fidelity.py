@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.compression.assembly import encode
-from tritbm.compression.running import activated, is_narrow, preactivations
+from tritbm.compression.running import activated, preactivations
 from tritbm.compression.sampling import some_rows
 from tritbm.labels import accuracy
 from tritbm.layers import Layer, TernaryLayer
@@ -97,7 +97,7 @@ def _clipped_units(network: TernaryNetwork, samples: Bytes) -> float | None:
     chain, counts = network.layers + network.decoder[:-1], np.zeros(2)
 
     def run(layer: Layer, *sources: Floats) -> Floats:
-        if is_narrow(layer):
+        if layer.is_narrow:
             return layer.forward(*sources)
         sums = preactivations(layer, *sources)
         if isinstance(layer, TernaryLayer) and layer.kind.integer_form == "clipped":

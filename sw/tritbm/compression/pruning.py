@@ -16,7 +16,7 @@ from tritbm.compression.channels import (
     period_of,
     readers_of,
 )
-from tritbm.compression.running import is_narrow, outputs_of
+from tritbm.compression.running import outputs_of
 from tritbm.compression.ternarise import ternarise
 from tritbm.errors import InputError
 from tritbm.layers import FloatLayer, Layer, TernaryLayer
@@ -51,7 +51,7 @@ def has_papers_form(network: Network) -> bool:
 def _is_plain(layer: Layer) -> bool:
     if isinstance(layer, FloatLayer):
         return layer.output_range is None
-    return layer.trits == 1 and not is_narrow(layer)
+    return layer.trits == 1 and not layer.is_narrow
 
 
 def can_prune(network: Network, index: int) -> bool:

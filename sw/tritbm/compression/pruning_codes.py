@@ -8,7 +8,7 @@ import numpy as np
 from tritbm.compression.assembly import assemble, ternary_count
 from tritbm.compression.channels import as_seen_by, kept_inputs
 from tritbm.compression.pruning import choose_units, has_papers_form
-from tritbm.compression.running import is_narrow, outputs_of, preactivations
+from tritbm.compression.running import outputs_of, preactivations
 from tritbm.layers import TernaryLayer
 from tritbm.layers.graph import run_graph, sources_of
 from tritbm.network import TernaryNetwork
@@ -62,7 +62,7 @@ def _with_likely_means(
 
 def _likely_mean(layer: TernaryLayer) -> float:
     """With no data: a ReLU is mostly off, and any other unit is as often high as low."""
-    return 0.0 if layer.kind.integer_form == "clipped" and not is_narrow(layer) else 0.5
+    return 0.0 if layer.kind.integer_form == "clipped" and not layer.is_narrow else 0.5
 
 
 def _sums(layer: TernaryLayer, sources: Sequence[Floats]) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tritbm.layers import BYTE, FloatLayer, Layer, TernaryLayer
+from tritbm.layers import BYTE, FloatLayer, Layer
 from tritbm.layers.graph import run_graph, sources_of
 from tritbm.samples import Floats, row_chunks
 
@@ -40,15 +40,8 @@ def activated(layer: Layer, sums: Floats, *, rounded: bool = False) -> Floats:
     return _on_levels(values, 0, 1) if rounded else values
 
 
-def is_narrow(layer: Layer) -> bool:
-    """Whether it has fewer levels than a byte, or steps of its own."""
-    return isinstance(layer, TernaryLayer) and (
-        layer.thresholds is not None or min(layer.levels, layer.input_levels) < BYTE.count
-    )
-
-
 def outputs_of(layer: Layer, sources: Sequence[Floats]) -> Floats:
-    if is_narrow(layer):
+    if layer.is_narrow:
         return layer.forward(*sources)
     return activated(layer, preactivations(layer, *sources))
 

@@ -80,6 +80,10 @@ class FloatLayer(Node):
         """As a first layer, it reads all of each byte."""
         return BYTE
 
+    @property
+    def is_narrow(self) -> bool:
+        return False
+
     def forward(self, *values: Floats) -> Floats:
         """Each source's (N, size) to float64 (N, positions · J)."""
         sums = self.geometry.sums(values, self.weights, self.padding_values)

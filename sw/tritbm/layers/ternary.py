@@ -124,6 +124,11 @@ class TernaryLayer(CodedNode):
     def gives(self) -> ValueFormat:
         return Levels(self.levels) if self.kind.gives_levels else WORD
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it takes or gives fewer levels than a byte, or has steps of its own."""
+        return self.thresholds is not None or min(self.levels, self.input_levels) < BYTE.count
+
     @cached_property
     def weights(self) -> Floats:
         """The float64 (I, J) weights that the codes and scales stand for."""

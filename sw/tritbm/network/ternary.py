@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from tritbm.errors import InputError
+from tritbm.errors import InputError, call
 from tritbm.fidelity import Fidelity
 from tritbm.fixed import reference
 from tritbm.fixed.plan import Head, LayerPlan, NetworkPlan, plan_layer
@@ -53,6 +53,10 @@ class TernaryNetwork(Network):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not all(isinstance(layer, TernaryLayer) for layer in self.layers):
+            raise InputError(
+                f"a ternary network cannot have a float layer. Make one with {call('compress')}."
+            )
         if not all(layer.kind.gives_levels for layer in self.layers[:-1]):
             raise InputError("in fixed point, only the last layer can have identity units.")
         if self.input_format.raw:

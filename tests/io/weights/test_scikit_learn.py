@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import tritbm
 from support.models import random_network
+from tritbm.encoding import InputFormat
 from tritbm.io.weights.fitted import as_network
+from tritbm.layers import Add, Convolution, FloatLayer
 
 RAW, LABELS = load_digits(return_X_y=True)
 UNIT = RAW / 16
@@ -147,3 +150,32 @@ def test_a_scaler_before_a_logistic_regression_neither_rounds_nor_clips():
     model = make_pipeline(MinMaxScaler(), LogisticRegression(C=1e9, max_iter=999))
     model.fit(tailed[:300], tailed[:300, 0] > tailed[:300, 1])
     assert np.allclose(as_network(model).transform(tailed)[:, 1], model.decision_function(tailed))
+
+
+def test_a_network_in_a_pipeline_keeps_its_graph_and_its_8_bit_ranges():
+    rng, window = np.random.default_rng(0), Convolution((8, 8, 1), 3, padding=1)
+    layers = [
+        FloatLayer(rng.normal(size=(9, 1)), [0], "identity", geometry=window, output_range=(0, 1)),
+        FloatLayer.unweighted(Add((8, 8, 1)), (0, 1)),
+    ]
+    first = tritbm.FloatNetwork([FloatLayer(np.eye(64), np.zeros(64), "identity")])
+    pixels = np.rint(255 * UNIT[:200]) / 255
+    model = make_pipeline(first, tritbm.FloatNetwork(layers), LogisticRegression(max_iter=300))
+    model.fit(pixels, LABELS[:200])
+    assert np.allclose(as_network(model).transform(pixels), model.decision_function(pixels))
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        random_network(64, 5, input_levels=2),
+        random_network(64, 5, levels=32),
+        random_network(64, 5, 64, head="score"),
+        replace(
+            random_network(64, 5), input_format=InputFormat(shape=(8, 4, 2), channels_first=True)
+        ),
+    ],
+)
+def test_a_pipeline_that_one_network_cannot_follow_is_refused(second):
+    with pytest.raises(tritbm.InputError, match="Pipeline"):
+        as_network(make_pipeline(random_network(64, 64), second))

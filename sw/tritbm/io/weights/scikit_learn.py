@@ -22,7 +22,7 @@ from tritbm.io.weights.folding import float_network
 from tritbm.io.weights.outline import Answer, Outline, warn
 from tritbm.io.weights.stages import chain
 from tritbm.io.weights.steps import Affine, Linear, Step, UnitCurve, dense_steps, standardise
-from tritbm.layers import BYTE, FloatLayer
+from tritbm.layers import BYTE, FloatLayer, Layer
 from tritbm.layers.units import Clip
 from tritbm.network import FloatNetwork, Network
 
@@ -150,10 +150,11 @@ def _with_rbms(stages: list[Any]) -> Network:
     input_format = networks[0].input_format
     for network in networks[scaler is None :]:
         own = network.input_format
-        if own.scaling or own.contrast or own.value_range not in (None, UNIT_RANGE):
+        is_scaled = own.scaling or own.contrast or own.value_range not in (None, UNIT_RANGE)
+        if is_scaled or own.channels_first:
             raise InputError(
-                "a tritbm model in the Pipeline scales its own inputs, so it must come first. "
-                "Fit it on the raw data."
+                "a tritbm model in the Pipeline scales or reorders its own inputs, so it must come "
+                "first. Fit it on the raw data."
             )
     if scaler is not None:
         input_format = InputFormat(scaling=_scaling(scaler), columns=_columns(scaler))
@@ -169,14 +170,20 @@ def _stacked(networks: Sequence[Network], input_format: InputFormat) -> FloatNet
     ternary = [a for n in networks for a in n.layers if not isinstance(a, FloatLayer)]
     # As floats, these would lose their clipping, their rounding or their scale.
     if any(n.output_scale for n in lower) or any(
-        a.kind.integer_form == "clipped" or a.steps is not None for a in ternary
+        a.kind.integer_form == "clipped" or a.is_narrow for a in ternary
     ):
         raise InputError(
             "the Pipeline has a compressed network that cannot be joined to its neighbours. "
             "Put the float network there, and compress the whole."
         )
-    # A ternary step goes in as its weights, from which compression gets the same codes back.
-    layers = (FloatLayer(a.weights, a.biases, a.activation) for n in networks for a in n.layers)
+    if last.threshold is not None:
+        raise InputError(
+            "the Pipeline ends in an anomaly detector, which must score the first inputs "
+            "themselves. Fit it on the raw data, and give it alone."
+        )
+    layers: list[FloatLayer] = []
+    for network in networks:
+        layers += [_in_floats(layer, len(layers)) for layer in network.layers]
     return FloatNetwork(
         tuple(layers),
         classes=last.classes,
@@ -184,6 +191,19 @@ def _stacked(networks: Sequence[Network], input_format: InputFormat) -> FloatNet
         input_format=input_format,
         targets=last.targets,
         output_scale=last.output_scale,
+    )
+
+
+def _in_floats(layer: Layer, layers_before: int) -> FloatLayer:
+    """A ternary layer goes in as its weights, from which compression gets the same codes back."""
+    return FloatLayer(
+        layer.weights,
+        layer.biases,
+        layer.activation,
+        geometry=layer.geometry,
+        sources=tuple(layers_before + source for source in layer.sources),
+        padding_values=layer.padding_values,
+        output_range=layer.output_range if isinstance(layer, FloatLayer) else None,
     )
 
 
