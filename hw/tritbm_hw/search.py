@@ -51,6 +51,7 @@ class Request:
     density_is_guess : neither the model nor the user gave it, so no rate is promised at it.
     stream : puts a front end for these raw rows before the core.
     lut_inputs : the inputs of the LUTs that a wired core is shaped for, 4 or 6.
+    is_rough : only the plainest sizes are tried, which is enough for advice.
     """
 
     lanes: tuple[int, ...] | None = None
@@ -70,6 +71,7 @@ class Request:
     positions: int | None = None
     stream: Stream | None = None
     lut_inputs: int | None = None
+    is_rough: bool = False
 
     def __post_init__(self) -> None:
         self._refuse_settings_of_other_kinds()
@@ -185,9 +187,17 @@ def _explain_failure(plan: NetworkPlan, requests: Sequence[Request]) -> str:
     ways = [_pruning_advice(plan, requests, period)]
     if (trits := max(layer.trits for layer in plan.layers)) > 1:
         ways.append(f"Fewer trits take less room: try {call('compress', trits=trits - 1)}")
+    # With the same density, a search that fixed nothing is not made again.
+    plain = Request(
+        board=board,
+        kind=request.kind,
+        stream=request.stream,
+        density=request.density,
+        density_is_guess=request.density_is_guess,
+    )
     if best:
         ways.append(slower)
-    elif _fitting(plan, Request(board=board, kind=request.kind, stream=request.stream), inf):
+    elif _fitting(plan, plain, inf):
         ways.append(f"Or let {parameter('board')} alone choose the folding")
     return (
         f"the model does not fit the {board.name}'s {board.chip.name}{goal}: it needs about "
@@ -198,7 +208,7 @@ def _explain_failure(plan: NetworkPlan, requests: Sequence[Request]) -> str:
 def _pruning_advice(plan: NetworkPlan, requests: Sequence[Request], period: float) -> str:
     if not is_dense_chain(plan.layers):
         return f"Pruning takes less room: try {parameter('prune')} on {call('compress')}"
-    own, *fallbacks = requests
+    own, *fallbacks = (replace(request, is_rough=period == inf) for request in requests)
     if share := least_pruning(plan, partial(_fitting, request=own, period=period)):
         return f"Prune it with {call('compress', prune=share)}, and {parameter('calibration')}"
     # Searching another kind as well would double the time that a refusal takes.

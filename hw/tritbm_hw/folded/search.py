@@ -28,6 +28,8 @@ DEFAULT_MOST_LANES = 128
 
 _WIDTHS = (1, 2, 4, 8, 16, 32, 64)
 _SCALE_UNITS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 32)
+# These fill a memory's words about as well as any.
+_PLAIN_SCALE_UNITS = (1, 2, 4, 8)
 # A tap that chooses among more inputs than this slows the clock.
 _MOST_ROWS_PER_BEAT = 8
 # Real samples vary. The input port and the first scale units cost little, so they are made fast
@@ -235,7 +237,8 @@ def _layer_options(
 def _scale_unit_options(plan: NetworkPlan, request: Request, number: int) -> Sequence[int]:
     fixed = _fixed(request.scale_units, number)
     next_taps = _fixed(request.taps, number + 1) or 1
-    counts = [fixed] if fixed else [count * next_taps for count in _SCALE_UNITS]
+    tried = _PLAIN_SCALE_UNITS if request.is_rough else _SCALE_UNITS
+    counts = [fixed] if fixed else [count * next_taps for count in tried]
     if number == len(plan.layers) - 1:
         counts = list(filter(design_head(plan).takes_width, counts))
     return [count for count in counts if count <= MAX_BEAT_BYTES]
