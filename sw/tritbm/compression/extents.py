@@ -76,7 +76,7 @@ class RangeRule:
     def extents(self, values: Floats) -> Extents:
         """Of each column of `values` (N, K)."""
         ordered, count = np.empty(values.shape[::-1], values.dtype), len(values)
-        for part in row_chunks(*values.shape, _TRANSPOSED):
+        for part in row_chunks(count, len(ordered), _TRANSPOSED):
             ordered[:, part] = values[part].T
         ordered.sort()
         low, high = ends = self._without_outliers(ordered, self.tail)

@@ -162,7 +162,7 @@ def lane_reaches(isa: InstructionSet, codes: Codes) -> Integers:
     lanes = np.moveaxis(codes, -3, 0).reshape(codes.shape[-3], -1, isa.shares_lane)
     # NumPy's `sum` is slow along so short an axis.
     total, size = (np.einsum("slk->sl", each, dtype=np.int64) for each in (lanes, np.abs(lanes)))
-    return np.hstack([size + total, size - total]) // 2
+    return np.hstack([(size + total) // 2, (size - total) // 2])
 
 
 def longest_span(tile: Tile, codes: Codes) -> int:

@@ -262,10 +262,11 @@ def arithmetic(operation: str, left: Any, right: Any) -> Tensor:
 
 def bounded(operands: Sequence[Any], is_maximum: bool) -> Tensor:
     """The maximum, or the minimum, of a tensor and a constant."""
-    tensor, *bounds = sorted(operands, key=lambda operand: not isinstance(operand, Tensor))
-    if len(bounds) != 1 or isinstance(bounds[0], Tensor):
+    tensors = [each for each in operands if isinstance(each, Tensor)]
+    bounds = [each for each in operands if not isinstance(each, Tensor)]
+    if len(tensors) != 1 or len(bounds) != 1:
         raise UnsupportedError("does not compare the samples with one constant")
-    return Tensor.clipped(tensor, **{"low" if is_maximum else "high": bounds[0]})
+    return tensors[0].clipped(**{"low" if is_maximum else "high": bounds[0]})
 
 
 def added(tensors: Sequence[Tensor]) -> Tensor:

@@ -50,7 +50,7 @@ class Window(Geometry):
         taps = np.broadcast_to(kernel, 2)
         spans = (taps - 1) * unpadded.dilation + 1
         ends = same_padding(np.array(unpadded.shape[:2]), spans, np.array(unpadded.stride))
-        return replace(unpadded, kernel=tuple(taps), padding=tuple(np.ravel(ends, "F")))
+        return replace(unpadded, kernel=tuple(taps), padding=tuple(np.ravel(ends, "F").tolist()))
 
     @property
     def input_shapes(self) -> tuple[Shape, ...]:
