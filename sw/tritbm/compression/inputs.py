@@ -34,7 +34,7 @@ def with_encoding(network: FloatNetwork, samples: NDArray[Any], rule: RangeRule)
     period = gcd(period, raw.shape[-1]) if raw.shape else period
     low, span = _input_ranges(samples.reshape(-1, period).astype(float), readers, rule)
     low, span = np.resize(low, inputs), np.resize(span, inputs)
-    is_word = np.isin(np.arange(inputs) % (inputs // raw.rows), list(raw.word_units))
+    is_word = raw.word_mask(inputs)
     fitted = raw.scaled(np.where(is_word, 0, low), np.where(is_word, 1, low + span))
     low, gain = fitted.affine(inputs)
     scale = OutputScale(BYTE.top / gain, low)

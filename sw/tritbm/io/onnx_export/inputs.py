@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tritbm.encoding import Curves, ImageSize, InputFormat, Scaling, contrast
-from tritbm.encoding.ranges import BYTE_RANGE, SLACK, UNIT_RANGE
+from tritbm.encoding.ranges import BYTE_RANGE, UNIT_RANGE
 from tritbm.errors import InputError
 from tritbm.io.float32 import require_float32
 from tritbm.io.onnx_export.graph import GraphBuilder
 from tritbm.layers import BYTE
+from tritbm.samples import SLACK
 
 _TOP = float(BYTE.top)
 _LARGEST = float(np.finfo(np.float32).max)
@@ -86,7 +87,7 @@ def _by_range(graph: GraphBuilder, known: InputFormat, values: str, inputs: int)
     trained_on = known.value_range or UNIT_RANGE
     given = UNIT_RANGE if trained_on == BYTE_RANGE else trained_on
     units = np.arange(inputs if known.word_units else 1)
-    is_word = np.isin(units % (inputs // known.rows), list(known.word_units))
+    is_word = known.word_mask(len(units))
     if known.fill is not None:
         shrink = np.where(is_word, 1, trained_on.gain / given.gain)
         values = _filled(graph, values, np.resize(known.fill, inputs) * shrink)

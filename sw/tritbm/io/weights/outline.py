@@ -10,7 +10,7 @@ import numpy as np
 
 from tritbm import limits
 from tritbm.encoding import InputFormat
-from tritbm.encoding.format import WholeNumbers
+from tritbm.encoding.byte_rule import WholeNumbers
 from tritbm.errors import InputError, parameter
 from tritbm.io.weights.stages import Stage, Value, run_stages, stages_of
 from tritbm.io.weights.steps import Affine, Linear, Quantiser, Step, UnitCurve, joined
