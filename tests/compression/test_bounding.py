@@ -6,6 +6,7 @@ import pytest
 import tritbm
 from support.models import random_rbms, random_samples
 from tritbm.compression import bound_values
+from tritbm.compression.extents import RangeRule
 from tritbm.encoding import InputFormat
 from tritbm.layers import FloatLayer
 
@@ -62,3 +63,12 @@ def test_sigmoid_layers_are_left_alone_and_need_no_data():
 def test_relu_units_ask_for_data():
     with pytest.raises(tritbm.InputError, match=r"ReLU units.*`calibration`"):
         bound_values(tritbm.FloatNetwork(layers_of(["relu"], (3, 2))))
+
+
+def test_a_rule_knows_which_other_tails_would_give_the_same_ranges():
+    rule, even = RangeRule(0.0, spare=True, other_tails=[0.01, 0.02]), np.arange(100.0)[:, None]
+    rule.extents(even)
+    assert rule.equal_tails == {0.01, 0.02}
+    # Only a tail of two samples in the hundred takes in both outliers.
+    rule.extents(np.where(even < 98, even, 1e4))
+    assert rule.equal_tails == {0.01}

@@ -211,3 +211,10 @@ def test_a_shuffle_of_channels_before_a_convolution_is_refused(graph):
 def test_a_network_past_a_limit_is_refused_before_it_runs(graph, shape, settings):
     path = graph([node("Conv", "x K", "y", **settings)], shape=shape, K=np.ones((300, 1, 3, 3)))
     assert "over the limit" in refusal(tritbm.load, path)
+
+
+def test_a_maximum_and_a_minimum_clip_whichever_operand_comes_first(tmp_path):
+    nodes = [node("MatMul", "x w", "a"), node("Max", "low a", "b"), node("Min", "b high", "y")]
+    path = save_graph(tmp_path / "clip.onnx", nodes, (None, 1), w=[[2.0]], low=-1.0, high=3.0)
+    network = tritbm.load(path, last_layer="numbers")
+    assert network.predict([[-4.0], [1.0], [4.0]]).tolist() == [-1, 2, 3]

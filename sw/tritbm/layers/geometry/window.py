@@ -49,8 +49,9 @@ class Window(Geometry):
         unpadded = cls(shape, 1, stride, **more)  # type: ignore[arg-type]
         taps = np.broadcast_to(kernel, 2)
         spans = (taps - 1) * unpadded.dilation + 1
-        ends = same_padding(np.array(unpadded.shape[:2]), spans, np.array(unpadded.stride))
-        return replace(unpadded, kernel=tuple(taps), padding=tuple(np.ravel(ends, "F").tolist()))
+        sides, strides = np.array([unpadded.shape[:2], unpadded.stride])
+        (top, left), (bottom, right) = same_padding(sides, spans, strides)
+        return replace(unpadded, kernel=tuple(taps), padding=(top, bottom, left, right))
 
     @property
     def input_shapes(self) -> tuple[Shape, ...]:
