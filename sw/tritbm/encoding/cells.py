@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence, Set
 from contextlib import suppress
 from copy import copy
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,10 @@ from numpy.typing import NDArray
 
 from tritbm.encoding.spelling import as_text, as_word, kind_of, quoted, readings, tidy, usual_kind
 from tritbm.errors import InputError, parameter
+from tritbm.samples import row_chunks
+
+ALL = slice(None)
+_ROWS_AT_A_TIME = 256
 
 
 class Cells:
@@ -32,7 +37,10 @@ class Cells:
 
     def head(self, count: int) -> Self:
         some = copy(self)
-        some.values, some.rows = self.values[:count], self.rows[:count]
+        some.values, some.rows = (
+            getattr(self.values, "iloc", self.values)[:count],
+            self.rows[:count],
+        )
         return some
 
     def name(self, column: int) -> str:
@@ -42,19 +50,23 @@ class Cells:
         """The column (N,), if its cells are all plain numbers or NaN."""
         return np.asarray(self.values[:, column])
 
-    def distinct(self, column: int) -> tuple[NDArray[Any], list[str]]:
+    def distinct(self, column: int, rows: slice = ALL) -> tuple[NDArray[Any], list[str]]:
         """Each cell's index (N,) among the column's different texts, and those texts."""
-        values, codes = np.unique(self.values[:, column], return_inverse=True)
+        values, codes = np.unique(self.values[rows, column], return_inverse=True)
         return codes, ["" if np.isnan(value) else str(value) for value in values]
 
     def kind(self, column: int) -> str:
         """What most of a column's cells are: "number", "time" or "word"."""
         if self.plain(column) is not None:
             return "number"
-        return usual_kind(self.texts(column)).replace("flag", "word")
+        parts = (self.texts(column, rows) for rows in row_chunks(len(self), 1, _ROWS_AT_A_TIME))
+        return usual_kind(chain.from_iterable(parts)).replace("flag", "word")
 
-    def texts(self, column: int) -> NDArray[Any]:
-        codes, texts = self.distinct(column)
+    def is_empty(self, column: int) -> bool:
+        return all(self.distinct(column, rows)[1] == [""] for rows in (slice(1), ALL))
+
+    def texts(self, column: int, rows: slice = ALL) -> NDArray[Any]:
+        codes, texts = self.distinct(column, rows)
         return np.asarray(np.array(texts, object)[codes])
 
     def words(self, column: int, missing: bool = False) -> NDArray[Any]:
@@ -150,9 +162,9 @@ class FrameCells(Cells):
             return None
         return np.asarray(self.values.iloc[:, column].to_numpy(float, na_value=np.nan))
 
-    def distinct(self, column: int) -> tuple[NDArray[Any], list[str]]:
+    def distinct(self, column: int, rows: slice = ALL) -> tuple[NDArray[Any], list[str]]:
         try:
-            codes, cells = self.values.iloc[:, column].factorize()
+            codes, cells = self.values.iloc[:, column].iloc[rows].factorize()
         except (TypeError, NotImplementedError):
             cause = "holds several values. Give each a column of its own."
             raise self.error(0, column, cause) from None

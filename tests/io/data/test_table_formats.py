@@ -153,3 +153,8 @@ def test_reading_an_array_imports_no_table_library(tmp_path):
         "print({'pandas', 'pyarrow', 'chardet'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, path], text=True) == "set()\n"
+
+
+def test_a_limit_counts_rows_whatever_a_frames_index_holds():
+    frame = pd.DataFrame({"a": [0.2, 0.4, 0.6, 1]}, index=[0.0, 0.1, 0.2, 0.3])
+    assert read(frame, limit=2).samples.tolist() == [[51], [102]]

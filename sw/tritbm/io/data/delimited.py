@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from tritbm import limits
-from tritbm.encoding.cells import Cells
+from tritbm.encoding.cells import ALL, Cells
 from tritbm.encoding.spelling import decimal_mark, kind_of
 from tritbm.io.data.header import HEAD_ROWS, Layout
 from tritbm.io.data.options import DataOptions
@@ -53,14 +53,14 @@ class TextCells(Cells):
             self._plain[column] = _as_numbers(self.column(column), self.mark)
         return self._plain[column]
 
-    def distinct(self, column: int) -> tuple[NDArray[Any], list[str]]:
-        coded = self.column(column).dictionary_encode()
+    def distinct(self, column: int, rows: slice = ALL) -> tuple[NDArray[Any], list[str]]:
+        coded = self.column(column)[rows].dictionary_encode()
         trimmed = pc.utf8_trim_whitespace(coded.dictionary).dictionary_encode()
         return _view(trimmed.indices).take(_view(coded.indices)), trimmed.dictionary.to_pylist()
 
-    def texts(self, column: int) -> NDArray[Any]:
+    def texts(self, column: int, rows: slice = ALL) -> NDArray[Any]:
         # Times seldom repeat, so `distinct` would only add to the work.
-        return np.array(pc.utf8_trim_whitespace(self.column(column)).to_pylist(), object)
+        return np.array(pc.utf8_trim_whitespace(self.column(column)[rows]).to_pylist(), object)
 
     def _numbers(self, columns: Sequence[int]) -> NDArray[Any]:
         if len(columns) > _MANY_COLUMNS:

@@ -202,7 +202,7 @@ def _spare(
 ) -> set[int]:
     """The columns of a table that are no inputs, by their names and their values."""
     names = cells.names or ["?"] * cells.width
-    edges = (takewhile(lambda at: cells.distinct(at)[1] == [""], way) for way in (free, free[::-1]))
+    edges = (takewhile(cells.is_empty, way) for way in (free, free[::-1]))
     empty = {at for edge in edges for at in edge} if cells.width > 1 else set()
     free = [at for at in free if at not in empty or is_label_name(names[at])]
     for at in (at for at in free[1:] if not names[at]):

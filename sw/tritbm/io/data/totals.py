@@ -40,14 +40,14 @@ def _terms(cells: Cells, at: int) -> np.ndarray:
 
 def _refuse_summary(cells: Cells, values: np.ndarray, sums: np.ndarray, count: int) -> None:
     """`cells` end a table of `count` rows. All but the last row's `values` add up to `sums`."""
-    leading = next((at for at in range(cells.width) if cells.distinct(at)[1] != [""]), 0)
-    leaders, last = cells.texts(leading).tolist(), values[-1]
+    leading = next((at for at in range(cells.width) if not cells.is_empty(at)), 0)
+    leaders, last = cells.texts(leading, slice(-_ROWS, None)), values[-1]
     # In a short table, `average` may be a category that happens to occur once.
     is_mean = np.allclose(sums / max(1, count - 1), last, rtol=0.02)
     is_plain = cells.kind(leading) != "word" or is_mean or len(cells) > 2 * _ROWS
-    for row in range(len(cells))[-_ROWS:]:
-        word = leaders[row]
-        if (_STATISTIC if is_plain else _TOTAL).fullmatch(word) and leaders.count(word) == 1:
+    names_a_summary = (_STATISTIC if is_plain else _TOTAL).fullmatch
+    for row, word in enumerate(leaders, start=-len(leaders)):
+        if names_a_summary(word) and np.count_nonzero(cells.texts(leading) == word) == 1:
             raise cells.error(row, leading, f"holds {word!r}, so it is no sample. Delete it.")
     # A sum of one term is a mere repeat, and in a short table small numbers add up by chance.
     telling = (last != 0) & (values[:-1] != last).all(axis=0)
