@@ -62,6 +62,10 @@ class Cells:
         parts = (self.texts(column, rows) for rows in row_chunks(len(self), 1, _ROWS_AT_A_TIME))
         return usual_kind(chain.from_iterable(parts)).replace("flag", "word")
 
+    def moments(self, column: int) -> NDArray[Any] | None:
+        """The column (N,) as datetime64 or timedelta64, if it has a type of that kind."""
+        return None
+
     def is_empty(self, column: int) -> bool:
         return all(self.distinct(column, rows)[1] == [""] for rows in (slice(1), ALL))
 
@@ -161,6 +165,11 @@ class FrameCells(Cells):
         if self.types[column].kind not in "uif":
             return None
         return np.asarray(self.values.iloc[:, column].to_numpy(float, na_value=np.nan))
+
+    def moments(self, column: int) -> NDArray[Any] | None:
+        if (kind := self.types[column].kind) not in "Mm":
+            return None
+        return np.asarray(self.values.iloc[:, column].to_numpy(f"{kind}8[us]"))
 
     def distinct(self, column: int, rows: slice = ALL) -> tuple[NDArray[Any], list[str]]:
         try:

@@ -67,6 +67,8 @@ class TimeOrder:
 
 def _seconds(cells: Cells, column: int) -> NDArray[Any]:
     """A column of times as numbers (N,), which are seconds if it holds dates. NaN if unclear."""
+    if (moments := cells.moments(column)) is not None:
+        return np.asarray((moments - np.zeros(1, moments.dtype)) / np.timedelta64(1, "s"))
     if cells.kind(column) == "number":
         return cells.parsed(column).astype(float)
     import pandas as pd

@@ -7,6 +7,8 @@ import pytest
 
 from support.files import read, refusal, trained_on, write
 from tritbm.io.data.labels import read_labels
+from tritbm.io.data.options import DataOptions
+from tritbm.io.data.reading import read_data
 
 FRAME = pd.DataFrame(
     {
@@ -158,3 +160,24 @@ def test_reading_an_array_imports_no_table_library(tmp_path):
 def test_a_limit_counts_rows_whatever_a_frames_index_holds():
     frame = pd.DataFrame({"a": [0.2, 0.4, 0.6, 1]}, index=[0.0, 0.1, 0.2, 0.3])
     assert read(frame, limit=2).samples.tolist() == [[51], [102]]
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        "M8[ns]",
+        "datetime64[s, Europe/Oslo]",
+        "m8[s]",
+        "timestamp[s][pyarrow]",
+        "duration[s][pyarrow]",
+    ],
+)
+def test_a_break_is_found_in_every_type_of_time(dtype):
+    moments = np.array([0, 1, 2, "NaT", 4, 5, 60, 61], "m8[s]")
+    if not dtype.startswith(("m8", "duration")):
+        moments = np.datetime64("2024-01-01") + moments
+    times = pd.Series(moments)
+    times = times.dt.tz_localize("UTC") if "Oslo" in dtype else times
+    frame, said = pd.DataFrame({"at": times.astype(dtype), "a": np.arange(8) % 3}), []
+    read_data(frame, None, DataOptions(window=2), said.append)
+    assert any("breaks before row 7." in line for line in said)
