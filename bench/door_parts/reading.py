@@ -41,9 +41,10 @@ def _door(work: str, path: str, peer: str, theirs: Script, **options: Any) -> Do
 def tables(rng: Any) -> Iterator[Door]:
     """tritbm also checks each cell and turns it into a byte. pandas only parses."""
 
-    def door(work: str, spelling: str = "", scale: bool = True) -> Door:
+    def door(work: str, spelling: str = "", scale: bool = True, fill: bool = False) -> Door:
         theirs = Script("import pandas", f"pandas.read_csv('table.csv', {spelling})")
-        return _door(f"Read {work}", "table.csv", "pandas", theirs, scale=scale, wants_labels=True)
+        options = {"scale": scale, "fill": fill, "wants_labels": True}
+        return _door(f"Read {work}", "table.csv", "pandas", theirs, **options)
 
     for rows in (200, 500_000):
         write_csv(frame := readings(rows, rng), "table.csv")
@@ -55,6 +56,8 @@ def tables(rng: Any) -> Iterator[Door]:
     text = Path("table.csv").read_text()
     Path("table.csv").write_text(text.replace(",", ";").replace(".", ","))
     yield door("the same with decimal commas", "sep=';', decimal=','")
+    write_csv(frame.mask(rng.random(frame.shape) < 0.01), "table.csv")
+    yield door("the same with 1% of its cells empty", fill=True)
     times = pd.date_range("2024-01-01", periods=rows, freq="s", unit="s")
     log = frame.iloc[:, 4:].assign(time=times, mode=rng.choice(["run", "idle", "wash"], rows))
     write_csv(log, "table.csv")
