@@ -17,7 +17,7 @@ from tritbm_hw.chips.netlist import Floorplan
 from tritbm_hw.chips.resources import Resources
 from tritbm_hw.design import SLOTS, Checkpoint, Circuit, Design, LayerCycles, core_plan
 from tritbm_hw.folded.weights import join
-from tritbm_hw.probes import Probes
+from tritbm_hw.probes import NOTHING, Probes, Trace
 from tritbm_hw.shared import timing
 from tritbm_hw.shared.array import Array
 from tritbm_hw.shared.circuit import ReloadableCircuit, SharedCircuit, trace_probes
@@ -27,7 +27,7 @@ from tritbm_hw.shared.image import image_sections
 from tritbm_hw.shared.program import Program
 from tritbm_hw.shared.reloading import ANY_SHAPE
 from tritbm_hw.shared.resources import core_resources
-from tritbm_hw.shared.traces import NOTHING, Trace, trace_of
+from tritbm_hw.shared.traces import trace_of
 
 _TITLES = {"count": "the finished sums", "stored": "the stored values", "result": "the results"}
 

@@ -125,5 +125,6 @@ def constants_of(
 
 def in_words(rows: Bytes, size: int) -> Bytes:
     """(rows, words, `size`), with zeros to fill each row's last word."""
-    padded = np.pad(rows, ((0, 0), (0, -rows.shape[1] % size)))
+    # np.pad takes ten times as long, and a program has thousands of these.
+    padded = np.hstack([rows, np.zeros((len(rows), -rows.shape[1] % size), rows.dtype)])
     return padded.reshape(len(rows), -1, size)

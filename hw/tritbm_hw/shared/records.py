@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 from typing import Any, Self
 
@@ -27,7 +28,7 @@ class Record:
                 ends.setdefault(name, []).extend(map(int, found))
         return cls({name: range(min(own), max(own) + 1) for name, own in sorted(ends.items())})
 
-    @property
+    @cached_property
     def shapes(self) -> dict[str, Shape]:
         return {name: Shape.cast(a) for name, a in self.fields.items() if a.stop > a.start + 1}
 

@@ -1,7 +1,7 @@
 """Sizes a shared core for a board or a rate."""
 
 from collections.abc import Iterator
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import product
 from math import inf, sqrt
@@ -11,6 +11,7 @@ from tritbm.errors import InputError, parameter
 from tritbm.fixed.plan import NetworkPlan
 from tritbm_hw.capacity import LINK
 from tritbm_hw.chips.resources import Resources
+from tritbm_hw.folding import check_count
 from tritbm_hw.heads import design_head
 from tritbm_hw.kinds import CoreKind
 from tritbm_hw.search import Request
@@ -132,11 +133,14 @@ def _arrays(request: Request, loaded: bool) -> list[Array]:
 
 def _single(request: Request, name: str) -> int | None:
     values: tuple[int, ...] | None = getattr(request, name)
-    if values is not None and len(values) != 1:
+    if values is None:
+        return None
+    if len(values) != 1:
         raise InputError(
             f"a shared core has one array for all its layers. Give {parameter(name)} one value."
         )
-    return None if values is None else values[0]
+    check_count(name, values[0])
+    return values[0]
 
 
 def _may_fit(option: _Option, request: Request) -> bool:
@@ -146,7 +150,7 @@ def _may_fit(option: _Option, request: Request) -> bool:
 
 
 def _has_room(size: Resources, request: Request) -> bool:
-    pairs = zip(astuple(size + LINK), astuple(request.chip.usable), strict=True)
+    pairs = zip(vars(size + LINK).values(), vars(request.chip.usable).values(), strict=True)
     return all(needed <= room for needed, room in pairs)
 
 

@@ -1,20 +1,18 @@
 """What a shared core's probes show, and in which cycle."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, Self
 
 import numpy as np
 from amaranth import ShapeLike, Signal
-from numpy.typing import NDArray
 
 from tritbm.samples import Integers
-from tritbm_hw.probes import Probes
+from tritbm_hw.probes import NOTHING, Probes, Trace
 from tritbm_hw.shared.operations import Operation
 from tritbm_hw.shared.program import Program
 
 TraceStage = Literal["count", "stored", "result"]
-NOTHING = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,29 +32,6 @@ class TraceProbes(Probes):
 
     def by_key(self) -> Mapping[str, Signal | tuple[Signal, ...]]:
         return {f"{self.stage}_strobe": self.strobe, self.stage: self.values}
-
-
-class Trace(NamedTuple):
-    """The E strobes of one sample, on W wires.
-
-    Attributes
-    ----------
-    cycles : (E,), from the packet's last beat.
-    layers : (E,)
-    indices : (E, W), into the layer's flat sums or outputs, or `NOTHING` for an idle wire.
-    excess : (E, W), what the wire shows beyond that.
-    """
-
-    cycles: Integers
-    layers: Integers
-    indices: Integers
-    excess: Integers
-
-    def shown(self, values: Sequence[NDArray[Any]]) -> Integers:
-        """The wires (N, E, W), given each layer's sums or outputs (N, size)."""
-        starts = np.cumsum([0, *(layer.shape[1] for layer in values)])
-        flat = np.where(self.indices == NOTHING, 0, starts[self.layers, None] + self.indices)
-        return np.asarray(np.hstack(values)[:, flat] + self.excess)
 
 
 def trace_of(program: Program, stage: str) -> Trace:

@@ -8,12 +8,9 @@ from tritbm.layers import WORD
 from tritbm_hw.streams.interfaces import flow
 from tritbm_hw.streams.pipeline import delayed, delayed_strobe, register
 
-# From `start` to the first output.
-RESULTS_CYCLES = 3
-
 
 class Results(wiring.Component):
-    """Holds `count` outputs of some `bits`, and gives them one a cycle.
+    """Holds `count` outputs of some `bits`, and gives them one a cycle. Latency: 3 from `start`.
 
     Members
     -------
