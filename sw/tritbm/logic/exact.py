@@ -159,7 +159,7 @@ def _input_rules(
 
 
 def _is_word(known: InputFormat, index: int) -> bool:
-    return known.has_words and index % (len(known.names or ()) // known.rows) in known.word_units
+    return known.has_words and index % len(known.units) in known.word_units
 
 
 def _readings(known: InputFormat, indices: Integers, first_bytes: Integers) -> Floats:

@@ -28,7 +28,7 @@ def channel_names(network: Network, channels: int) -> list[str]:
     known = network.input_format
     if known.sound:
         return [f"{centre:.0f} Hz" for centre in known.sound.centres]
-    units = [unit for column in known.columns or () for unit in column.units]
+    units = list(known.units)
     return units if len(units) == channels else [f"channel {n}" for n in range(channels)]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tritbm.encoding import Column
+from tritbm.encoding.columns import unit_slices
 from tritbm.encoding.spelling import tidy
 from tritbm.errors import InputError
 from tritbm.layers import BYTE, FloatLayer
@@ -103,11 +104,10 @@ class Visible:
 
     @cached_property
     def groups(self) -> tuple[Group, ...]:
-        groups, start = [], 0
-        for column in self._columns:
-            units = range(start, start + len(column.units))
-            groups.append(Group(column.name, units, column.categories))
-            start = units.stop
+        groups = [
+            Group(column.name, range(own.start, own.stop), column.categories)
+            for column, own in zip(self._columns, unit_slices(self._columns), strict=True)
+        ]
         return (*groups, self.labels) if self.labels else tuple(groups)
 
     @cached_property
