@@ -28,17 +28,18 @@ def row_chunks(rows: int, width: int, values: int = _CHUNK_VALUES) -> Iterator[s
 
 
 def as_array(values: Any) -> NDArray[Any]:
-    """Real numbers of any shape, from anything that holds them."""
-    array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
-    if array.dtype.kind == "O":
-        try:
-            array = array.astype(np.float64)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"the data must be numbers: {error}") from None
+    """Real numbers of any shape, from anything that holds them. A masked one is NaN."""
+    try:
+        array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+        array = array.astype(np.float64) if array.dtype.kind == "O" else array
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the data must be numbers, in rows of one length: {error}") from None
     if array.dtype.kind not in "buif" or array.ndim == 0:
         raise InputError(
             f"the data must be an array of real numbers, not {array.dtype} of shape {array.shape}."
         )
+    if hasattr(values, "filled") and np.ma.is_masked(values):  # numpy.ma is slow to import.
+        return np.where(values.mask, np.nan, array)
     return array
 
 
