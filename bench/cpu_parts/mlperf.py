@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from mlperf_answers import interpreter, read
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
 import tritbm
+from cpu_parts.peers import onnx_runner
 from cpu_parts.timing import Rows, Workload, duration, in_parts, race, spread
 from tritbm.layers import Add, Convolution, FloatLayer, SumPool
 from tritbm.layers.graph import sources_of
@@ -26,44 +26,34 @@ class QuantisedGraph:
 
     def __init__(self, network: FloatNetwork, zero_level: int) -> None:
         self._nodes: list[Any] = []
-        self._constants: list[Any] = []
+        self._constants: dict[str, Any] = {}
         # The first layer reads bytes as 0…1, where these operators want 0 at the zero level.
         first, *others = network.layers
         ones, zero = np.ones(first.geometry.channels), zero_level / 255
         layers = [first.reading(ones, zero * ones), *others]
         self._ranges = [(-zero, 1 - zero), *(layer.output_range for layer in network.layers)]
         operators = {Convolution: self._convolve, SumPool: self._average, Add: self._add}
+        values = ["x", *(f"v{value}" for value in range(1, len(layers))), "y"]
         pairs = zip(layers, sources_of(layers), strict=True)
         for value, (layer, sources) in enumerate(pairs, start=1):
             shaped = [
-                [self._node("Reshape", f"v{source}", np.int64([-1, *shape])), *self._grid(source)]
+                [self._node("Reshape", values[source], np.int64([-1, *shape])), *self._grid(source)]
                 for source, shape in zip(sources, layer.geometry.input_shapes, strict=True)
             ]
-            self._node("Identity", operators[type(layer.geometry)](layer, shaped, value), out=value)
-        graph = helper.make_graph(
-            self._nodes,
-            "peer",
-            [helper.make_tensor_value_info("v0", TensorProto.UINT8, ["N", network.inputs])],
-            [helper.make_tensor_value_info(f"v{len(network.layers)}", TensorProto.UINT8, None)],
-            self._constants,
-        )
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        model = helper.make_model(graph, ir_version=8, opset_imports=opsets)
-        self._session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+            result = operators[type(layer.geometry)](layer, shaped, value)
+            self._node("Identity", result, out=values[value])
+        self._run = onnx_runner(self._nodes, self._constants, network.inputs, TensorProto.UINT8)
 
     def __call__(self, samples: Any) -> Any:
-        return self._session.run(None, {"v0": samples})[0].reshape(len(samples), -1)
+        return self._run(samples).reshape(len(samples), -1)
 
-    def _node(self, operator: str, *inputs: Any, out: int | None = None, **settings: Any) -> str:
+    def _node(self, operator: str, *inputs: Any, out: str = "", **settings: Any) -> str:
         names = []
         for each in inputs:
             if not isinstance(each, str):
-                name = f"c{len(self._constants)}"
-                self._constants.append(numpy_helper.from_array(np.asarray(each), name))
+                self._constants[name := f"c{len(self._constants)}"] = each
             names.append(each if isinstance(each, str) else name)
-        name = f"t{len(self._nodes)}" if out is None else f"v{out}"
+        name = out or f"t{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, names, [name], **settings))
         return name
 

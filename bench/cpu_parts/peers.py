@@ -26,13 +26,14 @@ ONNX = "ONNX Runtime int8"
 _contributed = partial(helper.make_node, domain="com.microsoft")
 
 
-def _session(
-    nodes: list[Any], constants: dict[str, Any], output: int, threads: int
+def onnx_runner(
+    nodes: list[Any], constants: dict[str, Any], inputs: int, output: int, threads: int = 1
 ) -> Callable[[Bytes], Any]:
+    """For a graph from the rows of bytes `x` to `y`, whose type is `output`."""
     graph = helper.make_graph(
         nodes,
         "peer",
-        [helper.make_tensor_value_info("x", TensorProto.UINT8, ["N", len(constants["codes"])])],
+        [helper.make_tensor_value_info("x", TensorProto.UINT8, ["N", inputs])],
         [helper.make_tensor_value_info("y", output, None)],
         [numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()],
     )
@@ -54,14 +55,14 @@ def quantised_layer(layer: TernaryLayer, threads: int = 1) -> Callable[[Bytes], 
         _contributed("QGemm", ["x", *constants], ["sums"]),
         _contributed("QLinearSigmoid", ["sums", "step", "middle", "byte", "zero"], ["y"]),
     ]
-    return _session(nodes, constants, TensorProto.UINT8, threads)
+    return onnx_runner(nodes, constants, layer.inputs, TensorProto.UINT8, threads)
 
 
 def quantised_relu(layer: TernaryLayer) -> Callable[[Bytes], Bytes]:
     """The same ReLU layer as one `QGemm`, whose saturation to a byte is the ReLU."""
     constants = _gemm_constants(layer, step=1 / 255, middle=0)
     node = _contributed("QGemm", ["x", *constants], ["y"])
-    return _session([node], constants, TensorProto.UINT8, threads=1)
+    return onnx_runner([node], constants, layer.inputs, TensorProto.UINT8)
 
 
 def _gemm_constants(layer: TernaryLayer, step: float, middle: int) -> dict[str, Any]:
@@ -80,7 +81,7 @@ def _gemm_constants(layer: TernaryLayer, step: float, middle: int) -> dict[str, 
 def bare_product(layer: TernaryLayer) -> Callable[[Bytes], Any]:
     """The sums alone, with no scale, bias or sigmoid: the least that any int8 graph must do."""
     node = helper.make_node("MatMulInteger", ["x", "codes"], ["y"])
-    return _session([node], {"codes": layer.codes}, TensorProto.INT32, threads=1)
+    return onnx_runner([node], {"codes": layer.codes}, layer.inputs, TensorProto.INT32)
 
 
 def kernel(workload: Workload) -> Rows:
@@ -137,11 +138,11 @@ def thresholded_chain(plans: Sequence[LayerPlan]) -> Callable[[Bytes], Any]:
         constants[codes] = plan.codes.astype(np.int8)
         if not isinstance(plan, SteppedPlan):
             nodes.append(helper.make_node("MatMulInteger", [source, codes], [target]))
-            return _session(nodes, constants, TensorProto.INT32, threads=1)
+            return onnx_runner(nodes, constants, plans[0].inputs, TensorProto.INT32)
         constants[biases] = np.int32(255 * (1 - plan.thresholds[0]))
         inputs = [source, "one", "zero", codes, "one", "no_offset", biases, "one", "zero"]
         nodes.append(_contributed("QGemm", inputs, [target]))
-    return _session(nodes, constants, TensorProto.UINT8, threads=1)
+    return onnx_runner(nodes, constants, plans[0].inputs, TensorProto.UINT8)
 
 
 def one_bit(workload: Workload) -> Rows:
