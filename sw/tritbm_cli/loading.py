@@ -2,7 +2,7 @@
 
 import re
 from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from tritbm.encoding import Dataset, Readings
 from tritbm.io.atomic import PathName
 from tritbm.io.data import reading as data
 from tritbm.io.data.options import DataOptions
+from tritbm.io.data.rows import Rows
 from tritbm.network import Network
 from tritbm_cli.arguments import non_negative_int, positive_int
 from tritbm_cli.outcome import note
@@ -136,8 +137,8 @@ def data_options(args: Namespace) -> DataOptions:
     return DataOptions(**{name: getattr(args, name) for name in names if name in args})
 
 
-def load_training_data(args: Namespace, path: PathName) -> Dataset:
-    return data.read_data(path, None, data_options(args), note)
+def training_encoder(args: Namespace, path: PathName) -> Callable[[Any], Dataset]:
+    return data.encoder_for_rbm(Rows(path, None, data_options(args), note))
 
 
 def load_readings(args: Namespace, path: PathName) -> Readings:

@@ -26,6 +26,18 @@ def test_windows_are_held_out_by_time_as_in_python(cli, recording):
     np.testing.assert_array_equal(rbm.fit_transform(recording), network.transform(recording))
 
 
+def test_held_out_rows_have_no_say_in_the_scaling(cli, recording):
+    hotter = recording.assign(celsius=recording.celsius + 500 * (recording.index >= 280))
+    flags, formats = "--fill --window 8 --validation 20% --epochs 1", []
+    for frame in (recording, hotter):
+        frame.to_csv("pump.csv", index=False)
+        cli("train", "pump.csv", "-o", "m.tritbm", *flags.split())
+        detector = tritbm.AnomalyDetector(fill=True, window=8, epochs=1, verbose=False)
+        networks = tritbm.load("m.tritbm"), detector.fit(frame).network_
+        formats.append([network.to_bytes(recording[:200]) for network in networks])
+    np.testing.assert_array_equal(*formats)
+
+
 @pytest.mark.parametrize("activation", ["sigmoid", "relu", "tanh"])
 def test_a_gaussian_stack_of_each_kind_compresses(cli, recording, activation):
     flags = f"--scale --fill --visible-activation gaussian --activation {activation} --hidden 8,4"

@@ -1,8 +1,9 @@
 """What the estimators that train a network share: reading data, seeding, and saving."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -23,6 +24,7 @@ from tritbm.learn.examples import Examples, counted
 from tritbm.learn.run import Run
 from tritbm.network import Network
 from tritbm.samples import Bytes, OutOfRange
+from tritbm.splitting import Indices
 
 
 class NetworkHolder(BaseEstimator):
@@ -105,8 +107,7 @@ class NetworkEstimator(NetworkHolder, ABC):
         return self._fit(X, labels=self._labels(y), groups=groups)
 
     def _fit(self, X: Any, regress: bool = False, **by_row: Any) -> Self:
-        dataset = self._read(self._checked(X, reset=True), **by_row)
-        data = Examples.of(dataset, self.validation_fraction, regress)
+        data = self._examples(self._checked(X, reset=True), regress, **by_row)
         with Run(bool(self.verbose), self.checkpoint) as run:
             self.network_ = self._train(data.weighted(getattr(self, "class_weight", None)), run)
         return self
@@ -114,11 +115,18 @@ class NetworkEstimator(NetworkHolder, ABC):
     @abstractmethod
     def _train(self, data: Examples, run: Run) -> Network: ...
 
-    def _read(self, X: Any, **by_row: Any) -> Dataset:
+    def _examples(self, X: Any, regress: bool = False, **by_row: Any) -> Examples:
         """`X` under a new encoding, with its labels, weights and groups."""
+        dataset, encode = self._read(X, **by_row)
+        return Examples.of(dataset, self.validation_fraction, regress).encoded_apart(
+            dataset, encode
+        )
+
+    def _read(self, X: Any, **by_row: Any) -> tuple[Dataset, Callable[[Indices], Dataset]]:
+        """All of `X`, and what encodes it again by the samples at some indices."""
         readings = read_readings(X, self._options(), **by_row)
-        seen = np.arange(len(readings))[counted(readings.weights)]
-        return readings.encode(seen, keep=self._kept_ranges, reserve_ends=self._reserves_ends)
+        encode = partial(readings.encode, keep=self._kept_ranges, reserve_ends=self._reserves_ends)
+        return encode(np.arange(len(readings))[counted(readings.weights)]), encode
 
     def _options(self) -> DataOptions:
         cutting = {name: getattr(self, name) for name in ("window", "stride", "fill", "contrast")}

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tritbm.encoding import Curves, Dataset, ValueRange, Window
+from tritbm.encoding import Curves, ValueRange, Window
 from tritbm.errors import InputError, parameter
 from tritbm.estimators.base import NetworkEstimator
 from tritbm.estimators.pretrainer import Pretrainer
@@ -52,10 +52,10 @@ class Finetuned(NetworkEstimator):
         contrast = or_default(self.contrast, getattr(self.rbm, "contrast", None))
         return replace(super()._options(), contrast=contrast)
 
-    def _read(self, X: Any, **by_row: Any) -> Dataset:
+    def _examples(self, X: Any, regress: bool = False, **by_row: Any) -> Examples:
         start = self.rbm
         if not isinstance(start, Network):
-            return super()._read(X, **by_row)
+            return super()._examples(X, regress, **by_row)
         own = start.input_format
         if Window.of(self.window, self.stride) not in (None, own.window):
             raise InputError(
@@ -70,7 +70,8 @@ class Finetuned(NetworkEstimator):
         reader = replace(reader, input_format=own, threshold=None)
         if self.out_of_range == "clip" and own.by_type and getattr(X, "dtype", None) != np.uint8:
             X = X.clip(0, 1) if isinstance(X, np.ndarray) else X
-        return read_data(X, reader, DataOptions(find_labels=False, all_inputs=True), **by_row)
+        data = read_data(X, reader, DataOptions(find_labels=False, all_inputs=True), **by_row)
+        return Examples.of(data, self.validation_fraction, regress)
 
     def _by_row(self, X: Any, answers: NDArray[Any]) -> NDArray[Any]:
         """Scorers need an answer for each row of a recording, so each takes the latest window's."""

@@ -128,7 +128,7 @@ class RBM(Pretrainer):
             network = self.network_
             samples, input_format = self._on_bytes(X)[1], network.input_format
         else:
-            data = self._read(self._checked(X, reset=True))
+            data = self._read(self._checked(X, reset=True))[0]
             samples, input_format = data.samples, data.input_format
         settings = replace(self._settings(self._units), seed=0)
         online = getattr(self, "_online", None)

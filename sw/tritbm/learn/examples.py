@@ -159,8 +159,25 @@ class Examples:
         self, convert: Callable[[NDArray[Any]], Any], input_format: InputFormat
     ) -> Self:
         """The same examples, with `convert(samples)` in place of each part's samples."""
+        return self._with_parts(lambda part: convert(part.samples), input_format)
+
+    def encoded_apart(self, data: Dataset, encode: Callable[[Indices], Dataset]) -> Self:
+        """Under an encoding in which the held-out samples have no say.
+
+        These are from `data`. `encode` gives that again, fitted to the samples at some indices.
+        """
+        if self.validation is None:
+            return self
+        every_place = _places(data)
+        again = encode(np.searchsorted(every_place, self.places))
+        return self._with_parts(
+            lambda part: again.samples[np.searchsorted(every_place, np.asarray(part.places))],
+            again.input_format,
+        )
+
+    def _with_parts(self, samples_of: Callable[[Part], Any], input_format: InputFormat) -> Self:
         parts = self.parts | ({"without_labels": rest} if (rest := self.without_labels) else {})
-        parts = {name: replace(a, samples=convert(a.samples)) for name, a in parts.items()}
+        parts = {name: replace(a, samples=samples_of(a)) for name, a in parts.items()}
         return replace(self, **parts, input_format=input_format)  # type: ignore[arg-type]
 
     def weighted(self, class_weight: ClassWeight) -> Self:
@@ -235,9 +252,8 @@ def counted(weights: NDArray[Any] | None) -> Indices | slice:
 def _parts(data: Dataset, regress: bool) -> tuple[Part, Part | None, NDArray[Any] | None]:
     """The samples that have weight, with labels and without, and the labels of the former."""
     count, labels = len(data.samples), None if data.labels is None else as_labels(data.labels)
-    places = np.arange(count) if data.places is None else data.places
     groups = None if data.groups is None else np.unique(data.groups.astype(str), False, True)[1]
-    whole = Part(data.samples, None, _weights(data.weights), places, groups)
+    whole = Part(data.samples, None, _weights(data.weights), _places(data), groups)
     counts = np.ones(count, bool) if whole.weights is None else whole.weights > 0
     rest = None
     if labels is not None:
@@ -248,6 +264,10 @@ def _parts(data: Dataset, regress: bool) -> tuple[Part, Part | None, NDArray[Any
         rest = whole.take(np.flatnonzero(counts & ~has_label(labels)))
         labels, counts = given_labels(labels[counts]), counts & has_label(labels)
     return whole if counts.all() else whole.take(np.flatnonzero(counts)), rest or None, labels
+
+
+def _places(data: Dataset) -> Indices:
+    return np.arange(len(data.samples)) if data.places is None else data.places
 
 
 def _group_names(data: Dataset) -> Sequence[str]:

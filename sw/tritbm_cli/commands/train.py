@@ -16,7 +16,7 @@ from tritbm_cli.arguments import (
     positive_int,
     several,
 )
-from tritbm_cli.loading import add_data_options, load_training_data
+from tritbm_cli.loading import add_data_options, training_encoder
 from tritbm_cli.outcome import Outcome, note
 from tritbm_cli.training import add_run_options, resumable_run, summarise, validation_of
 
@@ -113,11 +113,11 @@ def run(args: Namespace) -> Outcome:
 
 def _load(args: Namespace) -> Examples:
     args.find_labels = args.joint
-    dataset = load_training_data(args, args.data)
+    dataset = (encode := training_encoder(args, args.data))(None)
     if args.joint and dataset.labels is None:
         raise InputError("--joint needs labels. Give --labels FILE or --label-column NAME.")
     if args.labels and not args.joint:
         note("An RBM learns without labels. To use them, add --joint or run `tritbm finetune`.")
-    return validation_of(args).examples(
-        dataset if args.joint else replace(dataset, labels=None), note
-    )
+    dataset = dataset if args.joint else replace(dataset, labels=None)
+    data = validation_of(args).examples(dataset, note)
+    return data.encoded_apart(dataset, encode) if args.validation else data

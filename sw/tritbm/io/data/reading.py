@@ -3,7 +3,7 @@
 recordings ─▶ roles ─▶ rows ─▶ an encoding, chosen or known ─▶ bytes ─▶ windows
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -51,13 +51,27 @@ def read_data(
     options = options or DataOptions()
     rows = Rows(path, network, options, report, labels=labels, weights=weights, groups=groups)
     if network is None:
-        data = as_readings(rows).encode(keep=[UNIT_RANGE, BYTE_RANGE], notify=report)
-        report(f"{rows.name}: {data.input_format.summary()}.")
-        by_type = data.input_format.by_type and rows.source.in_memory
-        return replace(data, input_format=replace(data.input_format, by_type=by_type))
+        return encoder_for_rbm(rows)(None)
     rows.check_size(network.inputs)
     data = rows.with_labels(joined(as_samples(rows, network.inputs), rows.name))
     return replace(rows.with_groups(data)[0].with_places(), total=len(data.samples))
+
+
+def encoder_for_rbm(rows: Rows) -> Callable[[Any], Dataset]:
+    """Reads them. The result encodes them by the samples at some indices, or by all if None.
+
+    Values in 0…1 or 0…255 stay as they are. Only an encoding by all is reported.
+    """
+    readings = as_readings(rows)
+
+    def encode(training: Any) -> Dataset:
+        report = rows.report if training is None else say_nothing
+        data = readings.encode(training, keep=[UNIT_RANGE, BYTE_RANGE], notify=report)
+        report(f"{rows.name}: {data.input_format.summary()}.")
+        by_type = data.input_format.by_type and rows.source.in_memory
+        return replace(data, input_format=replace(data.input_format, by_type=by_type))
+
+    return encode
 
 
 def stream_data(

@@ -177,19 +177,16 @@ def fit_readings(
     detects = task == "detect"
     clipping: list[str] = []
 
-    def encoded(seen: Indices) -> tuple[Dataset, Examples]:
+    def encode(seen: Indices) -> Dataset:
         clipping.clear()
         dataset = readings.encode(seen, reserve_ends=detects, notify=clipping.append)
-        dataset = replace(dataset, labels=None) if detects else dataset
-        return dataset, Examples.of(dataset, regress=task == "regress")
+        return replace(dataset, labels=None) if detects else dataset
 
-    dataset, whole = encoded(weighed)
+    whole = Examples.of(dataset := encode(weighed), regress=task == "regress")
     splits, learns_from_all = validation.splits(whole)
     data = source = whole
     if splits and not learns_from_all:
-        # The held-out samples must have no say in the encoding either.
-        dataset, data = encoded(np.searchsorted(readings.places, whole.divided(splits[0]).places))
-        data = data.divided(splits[0])
+        data = whole.divided(splits[0]).encoded_apart(dataset, encode)
     elif own := validation.read(dataset, whole, run.tell):
         data, source = replace(whole, validation=own.training), own
     for notice in clipping:
