@@ -28,7 +28,8 @@ def compile_program(plan: NetworkPlan, array: Array) -> Program:
     sizes = _needed_sizes(stages.stages, found, array, words)
     if array.single_port:
         return PagedProgram(stages.stages, places, found, sizes)
-    sizes = replace(sizes, reach=banks_read(stages, places, array.positions))
+    reach, relays = banks_read(stages, places, array.positions)
+    sizes = replace(sizes, reach=reach, relays=relays)
     return resident_program(stages.stages, places, found, sizes)
 
 

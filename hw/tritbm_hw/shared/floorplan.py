@@ -22,19 +22,18 @@ def codes_name(at: int) -> str:
 
 
 def floorplan(array: Array) -> Floorplan:
-    """Slices lie in a ring, as each reads its neighbours' banks. Their codes draw the rest."""
+    """Slices stand side by side, with their lanes one below another. Their codes draw the rest.
+
+    A code's readers then lie in a row, and share one wire. In a grid, each would get its own.
+    """
     if array.positions == 1 or not array.is_large:
         return {}
-    lane, bit = np.divmod(np.arange(2 * array.products // array.positions), 2 * array.taps)
-    across = (lane + 0.5) / array.lanes
-    down = (bit // _BITS_TOGETHER + 0.5) / ceil(2 * array.taps / _BITS_TOGETHER)
-    upper = ceil(array.positions / 2)
-    border, plan = upper / array.positions, {}
-    for at in range(array.positions):
-        if at < upper:
-            places = (at + across) / upper, down * border
-        else:
-            column, columns = array.positions - 1 - at, array.positions - upper
-            places = (column + across) / columns, border + down * (1 - border)
-        plan[f"{REPLICA_PREFIX}{codes_name(at)}.{codes_name(at)}"] = np.column_stack(places)
-    return plan
+    lane, bit = np.divmod(np.arange(2 * array.lanes * array.taps), 2 * array.taps)
+    across = (bit // _BITS_TOGETHER + 0.5) / ceil(2 * array.taps / _BITS_TOGETHER)
+    down = (lane + 0.5) / array.lanes
+    return {
+        f"{REPLICA_PREFIX}{codes_name(at)}.{codes_name(at)}": np.column_stack(
+            [(at + across) / array.positions, down]
+        )
+        for at in range(array.positions)
+    }

@@ -115,16 +115,19 @@ def _follow(stages: Stages, first: int, positions: int) -> list[int] | None:
 
 def banks_read(
     stages: Stages, places: Sequence[Place], positions: int
-) -> tuple[tuple[int, ...], ...]:
-    """For each slice, those that hold an input of one of its rows."""
-    reach = [{at} for at in range(positions)]
+) -> tuple[tuple[tuple[int, ...], ...], tuple[int, ...]]:
+    """Each slice's banks, and the first slice's relays: see `Sizes`."""
+    reach, far = [{at} for at in range(positions)], set[int]()
     for stage, target in zip(stages.stages, places[1:], strict=True):
         source, rows = places[stage.sources[0]], np.arange(stage.area[0])
         read = rows[:, None] * stage.stride[0] + np.unique(stage.down)
         banks = read.clip(0, source.shape[0] - 1) // source.rows
-        for at, own in enumerate(reach):
+        for at, own in enumerate(reach if target.rows < len(rows) else [far]):
             own.update(banks[rows // target.rows == at].ravel().tolist())
-    return tuple(tuple(sorted(own)) for own in reach)
+    relays = [0]
+    while far := far - reach[relays[-1]]:
+        relays.append(int(np.argmax([len(far & own) for own in reach])))
+    return tuple(tuple(sorted(own)) for own in reach), tuple(relays)
 
 
 def input_place(stages: Stages, array: Array) -> Place:

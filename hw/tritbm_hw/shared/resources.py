@@ -51,7 +51,7 @@ def engine_resources(sizes: Sizes, rows: int, family: Family) -> Resources:
     if header.varies("takes_max"):
         total += family.logic(2 * family.adder(BYTE.bits)) * array.taps
     total = total * array.positions + _tables(sizes, family) + _control(sizes, family)
-    choices = sum(len(banks) - 1 for banks in sizes.reach)
+    choices = sum(len(banks) - 1 for banks in (*sizes.reach, sizes.relays))
     total += family.logic(0.8 * BYTE.bits * array.taps * choices)
     if array.loaded:
         total += family.logic(190, _row_bits(array) + 15)

@@ -36,6 +36,8 @@ class Sizes:
     shifts : those that a header can choose from.
     value_words : in each bank.
     reach : the banks that each slice reads.
+    relays : the slices, itself first, whose word the first can take. When it works alone, the idle
+        ones read the far banks for it, which saves most of the wires that would cross the chip.
     """
 
     array: Array
@@ -49,6 +51,7 @@ class Sizes:
     shifts: tuple[int, ...]
     value_words: int
     reach: tuple[tuple[int, ...], ...] = ((0,),)
+    relays: tuple[int, ...] = (0,)
 
     @cached_property
     def widths(self) -> dict[str, int]:
@@ -71,6 +74,10 @@ class Sizes:
         for name, bits in self.widths.items():
             columns[name] = range(first, first := first + ceil(bits / (8 * self.array.taps)))
         return columns
+
+    def relay_for(self, bank: int) -> int:
+        """Its place among the `relays`. A bank that none of them reads holds only padding."""
+        return next((n for n, at in enumerate(self.relays) if bank in self.reach[at]), 0)
 
     @property
     def header_words(self) -> int:

@@ -69,6 +69,16 @@ def test_a_large_array_runs_a_layers_operations_back_to_back(load_weights):
     assert design.program.release_cycle < design.program.spans[-1, 1]
 
 
+def test_idle_slices_read_the_far_banks_for_the_first():
+    graph = GraphBuilder((7, 2, 2), trits=1)
+    graph.add(Convolution((7, 2, 2), (3, 1), padding=(1, 1, 0, 0)), 2)
+    graph.dense(3, "relu")
+    design = check(graph.network(), directed=False, positions=7, lanes=2, taps=2).subject.design
+    # Each slice reads its neighbours' banks, so two of them cover those from 2 to 6.
+    assert design.program.sizes.relays == (0, 3, 5)
+    assert design.program.sizes.reach[0] == (0, 1)
+
+
 @pytest.mark.thorough
 def test_a_sequence_that_is_viewed_in_other_shapes_passes():
     graph = GraphBuilder((1, 24, 3), trits=2)

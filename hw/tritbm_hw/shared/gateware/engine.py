@@ -1,5 +1,7 @@
 """Runs a program on each packet."""
 
+from collections.abc import Sequence
+
 from amaranth import Array, Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
@@ -29,6 +31,10 @@ class Strobes:
             self._m.d.sync += stage.eq(self._stages[-1])
             self._stages.append(stage)
         return data.View(self._layout, self._stages[cycles])
+
+
+def _choose(words: Sequence[Value], index: Value) -> Value:
+    return Array(words)[index[: (len(words) - 1).bit_length()]]
 
 
 class Engine(wiring.Component):
@@ -136,14 +142,9 @@ class Engine(wiring.Component):
         codes = tables.read_codes(m, row)
         padded, step = steps[sizes.to_padding + 1], steps[sizes.to_accumulator - 1]
         m.d.comb += self.counted.eq(drains)
-        for at, lanes in enumerate(self.lanes):
+        for at, (lanes, word) in enumerate(zip(self.lanes, self._read(m), strict=True)):
             m.submodules[f"inputs_{at}"] = inputs = Inputs(sizes, self._header)
             m.submodules[f"lanes_{at}"] = lanes
-            word = self._store.read[0]
-            if several:
-                words = Array(self._store.read[bank] for bank in sizes.reach[at])
-                choice = sequencer.banks[at][: (len(words) - 1).bit_length()]
-                word = register(m, words[choice], f"chosen_{at}")
             m.d.comb += [
                 inputs.word.eq(word),
                 inputs.fill.eq(fill),
@@ -158,6 +159,17 @@ class Engine(wiring.Component):
                 lanes.control.clears.eq(step.finishes | self.listening),
                 lanes.drains.eq(drains if sizes.header.varies("last_repeat") else 1),
             ]
+
+    def _read(self, m: Module) -> list[Value]:
+        """Each slice's word, at `sizes.to_padding`."""
+        sizes, sequencer = self._sizes, self.sequencer
+        if sizes.array.positions == 1:
+            return [self._store.read[0]]
+        words: list[Value] = [
+            register(m, _choose([self._store.read[n] for n in reach], bank), f"chosen_{at}")
+            for at, (reach, bank) in enumerate(zip(sizes.reach, sequencer.banks, strict=True))
+        ]
+        return [_choose([words[at] for at in sizes.relays], sequencer.relay), *words[1:]]
 
     def _scale(self, m: Module, goes_on: Value) -> None:
         sizes, index, cycles = self._sizes, self.drain.row, self._sizes.table_cycles

@@ -25,6 +25,7 @@ class Sequencer(wiring.Component):
     step : Out(`STEP`), as it is issued.
     address : Out, of a tap's word, `sizes.to_request` cycles later.
     banks : Out, for each slice which of its banks has that word, a cycle before `sizes.to_padding`.
+    relay : Out, which of `sizes.relays` has the first slice's word, at `sizes.to_padding`.
     inside : Out, a bit for each slice: that word is not padding, at `sizes.to_padding`.
     done : Out(1), a strobe in the cycle of the last write, unless the operation hands over.
     """
@@ -42,6 +43,7 @@ class Sequencer(wiring.Component):
                 "step": Out(STEP),
                 "address": Out(range(max(2, sizes.value_words))),
                 "banks": Out(data.ArrayLayout(array.bank_bits or 1, array.positions)),
+                "relay": Out(range(max(2, len(sizes.relays)))),
                 "inside": Out(array.positions),
                 "done": Out(1),
             }
@@ -123,6 +125,9 @@ class Sequencer(wiring.Component):
                 own, reach = (strip + header[f"strip_{at}"])[: len(bank)], sizes.reach[at]
                 places = (reach.index(n) if n in reach else 0 for n in range(2 ** len(bank)))
                 m.d.comb += bank.eq(register(m, Array(places)[own], f"bank_{at}"))
+            if len(sizes.relays) > 1:
+                relays = Array(map(sizes.relay_for, range(2**sizes.array.bank_bits)))
+                m.d.comb += self.relay.eq(delayed(m, relays[strip], 2, "relay"))
         m.d.comb += self.address.eq(address)
 
     def _find_padding(self, m: Module, tap: Fields) -> None:
