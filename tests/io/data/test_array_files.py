@@ -268,3 +268,10 @@ def test_mnist_is_read_byte_for_byte(real_data):
     assert hashlib.sha256(data.samples).digest() == hashlib.sha256(expected).digest()
     assert data.labels[:5].tolist() == [7, 2, 1, 0, 4]
     assert trained_on(images, limit=1).input_format.image_size == (28, 28)
+
+
+def test_a_masked_value_is_missing_and_never_a_reading():
+    values = np.ma.masked_equal([[0.2, 1], [-999, 0], [0.2, 0.4]], -999)
+    assert "sample 2, column 1 is NaN" in refusal(read, values)
+    assert read(values, fill=True).samples.tolist() == [[51, 255], [51, 0], [51, 102]]
+    assert "NaN at [1, 0]" in refusal(imported(2).transform, values)
