@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tritbm.encoding import applying, description
-from tritbm.encoding.byte_rule import ByteRule, WholeNumbers
+from tritbm.encoding.byte_rule import ByteRule
 from tritbm.encoding.cells import is_frame
 from tritbm.encoding.columns import Column
 from tritbm.encoding.curves import Curve, Curves
@@ -21,8 +21,6 @@ from tritbm.encoding.windows import Window
 from tritbm.errors import InputError, call, parameter
 from tritbm.layers import Levels
 from tritbm.samples import Bytes, Floats, OutOfRange, as_bytes
-
-__all__ = ["InputFormat", "WholeNumbers"]
 
 _FROM_JSON: dict[str, Any] = {
     "value_range": lambda fields: ValueRange(**fields),

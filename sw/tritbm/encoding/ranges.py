@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from tritbm.encoding.kernel import Encoder
 from tritbm.errors import InputError
 from tritbm.layers import BYTE
-from tritbm.samples import SLACK as SLACK
-from tritbm.samples import Bytes, Floats, row_chunks
+from tritbm.samples import SLACK, Bytes, Floats, row_chunks
 
 TOP_BYTE = BYTE.top
 
