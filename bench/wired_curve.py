@@ -24,8 +24,8 @@ from tritbm_papers.datasets import read_mnist
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "mnist-wired-lut6.tritbm"
 EXAMPLE_LUTS = 2_040
-# For each value of `--luts`, the epochs. The others get fewer than the example only to save time.
-SIZES = {750: 40, 1_200: 40, EXAMPLE_LUTS: 60, 4_000: 30}
+# For each value of `--luts`, the epochs. Some get fewer than the example, only to save time.
+SIZES = {750: 40, 1_200: 40, EXAMPLE_LUTS: 60, 4_000: 30, 10_000: 60}
 HELD_OUT = 10_000
 
 

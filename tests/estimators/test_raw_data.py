@@ -45,3 +45,11 @@ def test_a_window_takes_the_label_of_its_last_row():
     )
     assert rbm.transform(50.0 * level).shape == (299, 16)
     assert np.mean(rbm.network_.predict(50.0 * level) == level[2::2]) > 0.95
+
+
+def test_a_masked_reading_is_missing():
+    X = readings().to_numpy(copy=True)
+    X[7, 0] = -999
+    rbm = RBM(8, fill=True, **QUICK)
+    masked = rbm.fit_transform(np.ma.masked_equal(X, -999))
+    np.testing.assert_array_equal(masked, rbm.fit_transform(np.where(X == -999, np.nan, X)))

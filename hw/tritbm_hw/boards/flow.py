@@ -131,8 +131,8 @@ def route(
         raise ToolFailedError(
             f"routing was stopped, as it had come no nearer for {PATIENCE_SECONDS // 60} minutes "
             f"({error}). The chip has too few wires for this design. Try another "
-            f"{parameter('seed')}, or a lower {parameter('target_rate')} for a folded core. For a "
-            f"wired one, train fewer and nearer codes with {call('fit', wired=True, luts=...)}."
+            f"{parameter('seed')}, or a lower {parameter('target_rate')}. For a wired core, "
+            f"train fewer and nearer codes with {call('fit', wired=True, luts=...)}."
         ) from None
     except ToolFailedError as error:
         raise ToolFailedError(

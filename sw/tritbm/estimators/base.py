@@ -23,7 +23,7 @@ from tritbm.io.data.reading import read_readings
 from tritbm.learn.examples import Examples, counted
 from tritbm.learn.run import Run
 from tritbm.network import Network
-from tritbm.samples import Bytes, OutOfRange
+from tritbm.samples import Bytes, OutOfRange, as_array
 from tritbm.splitting import Indices
 
 
@@ -59,6 +59,8 @@ class NetworkHolder(BaseEstimator):
             self._checked(X[0], reset)
             return X
         if not is_frame(X):
+            # scikit-learn would drop the mask, and keep what it hides.
+            X = as_array(X) if np.ma.is_masked(X) else X
             if getattr(self, "window", None) and np.ndim(X) == 1:
                 X = np.reshape(np.asarray(X), (-1, 1))
             X = check_array(X, accept_sparse="csr", allow_nd=True, ensure_all_finite=False)
