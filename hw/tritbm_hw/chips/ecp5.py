@@ -11,7 +11,7 @@ from tritbm_hw.chips.fabric import Fabric
 from tritbm_hw.chips.family import Chip, Family, Part, Pin
 from tritbm_hw.chips.netlist import Floorplan, Json
 from tritbm_hw.chips.pll import Pll, replace_once
-from tritbm_hw.chips.resources import Ram, Resources
+from tritbm_hw.chips.resources import BLOCK_RAM_18K, LUT_RAM_16X4, Resources
 from tritbm_hw.chips.tools import YowaspTool
 from tritbm_hw.chips.waves import lut, register
 
@@ -72,14 +72,7 @@ class Ecp5(Family):
     fastest_mhz = 200
     dsp_bits = 18
     adder_inputs = 3
-    rams = (
-        Ram(4, Resources(luts=6), ((4, 16, 4),), holds=("buffer", "loaded")),
-        Ram(
-            128,
-            Resources(brams=1),
-            ((1, 16384, 1), (2, 8192, 2), (4, 4096, 4), (9, 2048, 9), (18, 1024, 9), (36, 512, 9)),
-        ),
-    )
+    rams = (LUT_RAM_16X4, BLOCK_RAM_18K)
     fabric = Fabric(
         clock_mhz=150,
         register_ns=0.9,

@@ -11,7 +11,7 @@ from tritbm_hw.chips.family import Chip, Family, Part, Pin
 from tritbm_hw.chips.gowin_cells import LUT_PINS, LUT_RAM, with_timed_cells
 from tritbm_hw.chips.netlist import Json
 from tritbm_hw.chips.pll import Pll, changed_format
-from tritbm_hw.chips.resources import Ram, Resources
+from tritbm_hw.chips.resources import BLOCK_RAM_18K, LUT_RAM_16X4, Resources
 from tritbm_hw.chips.sdf import Delays, Port
 from tritbm_hw.chips.tools import Tool, YowaspTool
 from tritbm_hw.chips.waves import HIGH, Ports, carry_out, lut, register
@@ -89,14 +89,7 @@ class Gowin(Family):
     # As the author of its delays found: https://github.com/YosysHQ/nextpnr/pull/1345
     optimism = 1.2
     dsp_bits = 18
-    rams = (
-        Ram(4, Resources(luts=6), ((4, 16, 4),), holds=("buffer", "loaded")),
-        Ram(
-            128,
-            Resources(brams=1),
-            ((1, 16384, 1), (2, 8192, 2), (4, 4096, 4), (9, 2048, 9), (18, 1024, 9), (36, 512, 9)),
-        ),
-    )
+    rams = (LUT_RAM_16X4, BLOCK_RAM_18K)
     fabric = Fabric(
         clock_mhz=72,
         register_ns=1.5,

@@ -72,3 +72,12 @@ class Ram:
             selects = banks if written and banks > 1 else 0
             cost = count * self.cost + (multiplexers + selects) / 2 + 2
             yield cost, self.size * count + Resources(luts=ceil(0.8 * multiplexers))
+
+
+# Lattice's ECP5 and Gowin's chips have the same two.
+LUT_RAM_16X4 = Ram(4, Resources(luts=6), ((4, 16, 4),), holds=("buffer", "loaded"))
+BLOCK_RAM_18K = Ram(
+    128,
+    Resources(brams=1),
+    ((1, 16384, 1), (2, 8192, 2), (4, 4096, 4), (9, 2048, 9), (18, 1024, 9), (36, 512, 9)),
+)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
 
+from tritbm.docstrings import borrows_parameters
 from tritbm.estimators.finetuned import Finetuned
 from tritbm.estimators.rbm import RBM
 from tritbm.learn.examples import Examples
@@ -23,6 +24,7 @@ from tritbm.learn.validation import DETECTOR_SHARE
 from tritbm.network import Network
 
 
+@borrows_parameters()
 @dataclass(eq=False, repr=False, kw_only=True)
 class AnomalyDetector(OutlierMixin, Finetuned):
     """Learns to reconstruct normal data, and flags the samples that it reconstructs badly.
@@ -38,26 +40,7 @@ class AnomalyDetector(OutlierMixin, Finetuned):
         units for bytes and pixels, and for other data the network that `tritbm.fit` chooses.
     false_alarm : the share of normal samples that may be flagged.
     ternary : train through the codes, so that the scores are the hardware's own.
-    trits : the trits of a weight, for all layers or for each. It implies `ternary`.
-    bits, input_bits : the width of a hidden value and of an input, 1 to 8. They imply it too.
-    fan_in : the most non-zero codes of a hidden unit, reached by gradual pruning. So does this.
-    pull : how firmly the codes are held in place by the end of training through them.
-    epochs : the passes over the data in fine-tuning.
-    batch_size : the samples in each update.
-    learning_rate : Adam's first rate, which falls to 0 along half a cosine.
-    output_boost : the last layer learns so many times as fast as the others.
-    weight_decay : the pull of each weight towards 0, as in AdamW.
-    dropout : the share of hidden units that each update leaves out.
-    noise : is added to each input in training, as a share of its standard deviation.
-    shift, warp : move images by up to this many pixels, and bend them by up to this fraction.
-    window, stride : `X` is a recording, cut into samples of `window` rows, one every `stride` rows.
-    fill : put a column's usual value in place of NaN, which is otherwise an error.
-    contrast : even out the lighting of images (N, H, W), over squares of this odd width.
     validation_fraction : the share of `X` that sets the threshold, and is never trained on.
-    checkpoint : a file from which an interrupted `fit` resumes. It is deleted on success.
-    verbose : whether to show progress on stderr.
-    out_of_range : whether a model with no scaling should "clip" later data, or raise an "error".
-    random_state : one seed gives one model.
 
     Attributes
     ----------

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
+from tritbm.docstrings import borrows_parameters
 from tritbm.errors import InputError
 from tritbm.estimators.base import NetworkTransformer
 from tritbm.estimators.finetuned import Finetuned
@@ -12,6 +13,7 @@ from tritbm.learn.examples import Examples
 from tritbm.samples import Floats
 
 
+@borrows_parameters()
 class Autoencoder(NetworkTransformer, Finetuned):
     """Pre-trains RBMs, mirrors them into a decoder, and fine-tunes the reconstruction.
 
@@ -22,27 +24,6 @@ class Autoencoder(NetworkTransformer, Finetuned):
     ----------
     rbm : an `RBM` or a `DBN`, whose settings pre-train the network and which is left as it is. Or
         a network that is trained already, such as `tritbm.load(path)`. None gives `RBM()`.
-    ternary : train through the codes, so that `network_` is a `TernaryNetwork`.
-    trits : the trits of a weight, for all layers or for each. It implies `ternary`.
-    bits, input_bits : the width of a hidden value and of an input, 1 to 8. They imply it too.
-    fan_in : the most non-zero codes of a hidden unit, reached by gradual pruning. So does this.
-    pull : how firmly the codes are held in place by the end of training through them.
-    epochs : the passes over the data in fine-tuning.
-    batch_size : the samples in each update.
-    learning_rate : Adam's first rate, which falls to 0 along half a cosine.
-    output_boost : the last layer learns so many times as fast as the others.
-    weight_decay : the pull of each weight towards 0, as in AdamW.
-    dropout : the share of hidden units that each update leaves out.
-    noise : is added to each input in training, as a share of its standard deviation.
-    shift, warp : move images by up to this many pixels, and bend them by up to this fraction.
-    window, stride : `X` is a recording, cut into samples of `window` rows, one every `stride` rows.
-    fill : put a column's usual value in place of NaN, which is otherwise an error.
-    contrast : even out the lighting of images (N, H, W), over squares of this odd width.
-    validation_fraction : the share of samples held out, and measured in `network_.curves`.
-    checkpoint : a file from which an interrupted `fit` resumes. It is deleted on success.
-    verbose : whether to show progress on stderr.
-    out_of_range : whether a model with no scaling should "clip" later data, or raise an "error".
-    random_state : one seed gives one model.
 
     Attributes
     ----------

@@ -84,7 +84,20 @@ class NetworkHolder(BaseEstimator):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class NetworkEstimator(NetworkHolder, ABC):
-    """An estimator that trains its network. Each public subclass documents these parameters."""
+    """An estimator that trains its network.
+
+    Parameters
+    ----------
+    window : `X` is a recording with a row for each moment, and a sample is this many rows.
+    stride : the rows from one window's start to the next one's. None gives 1.
+    fill : put a column's usual value in place of NaN, which is otherwise an error.
+    contrast : even out the lighting of images (N, H, W), over squares of this odd width.
+    validation_fraction : the share of samples held out, and measured in `network_.curves`.
+    checkpoint : a file from which an interrupted `fit` resumes. It is deleted on success.
+    verbose : whether to show progress on stderr.
+    out_of_range : whether a model with no scaling should "clip" later data, or raise an "error".
+    random_state : one seed gives one model.
+    """
 
     epochs: int | None = None
     batch_size: int | None = None

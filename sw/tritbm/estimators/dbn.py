@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 
+from tritbm.docstrings import borrows_parameters
 from tritbm.estimators.pretrainer import Pretrainer
 from tritbm.learn.examples import Examples
 from tritbm.learn.finetune.settings import WakeSleepSettings
@@ -11,6 +12,7 @@ from tritbm.learn.run import Run
 from tritbm.network import FloatNetwork
 
 
+@borrows_parameters()
 @dataclass(eq=False, repr=False)
 class DBN(Pretrainer):
     """A stack of RBMs, each trained on the features of the one below.
@@ -25,34 +27,9 @@ class DBN(Pretrainer):
     activation : the hidden units of every layer: "sigmoid", "relu" or "tanh".
     hidden_activation : those of the top layer, where they differ. "identity" gives an
         autoencoder's linear bottleneck.
-    visible_activation : "sigmoid", "gaussian" for real-valued readings, or "identity". None gives
-        "gaussian" for dense data under "relu" hidden units, and otherwise "sigmoid".
     wake_sleep_epochs : passes of wake-sleep, which then tunes a sigmoid stack as a whole.
     wake_sleep_rate : its learning rate. None gives 0.05.
-    rule : how the weights learn: "cd" (contrastive divergence), "pcd" (its persistent form) or
-        "reba" (which descends the reconstruction error).
-    k : the steps of the Gibbs chain for each update. None gives 1, or 3 for a yes/no table.
-    epochs, n_iter : the passes over the data, under either name. None gives more for less data.
-    batch_size : the samples in each update. None gives 100, or 16 for a yes/no table.
     learning_rate : the length of a step along a batch's mean update: one, or one for each layer.
-    momentum : the share of each step that carries over to the next. None gives 0.5, or 0 for a
-        yes/no table.
-    weight_decay : the pull of each weight towards 0. None gives 2e-5, but for a yes/no table.
-    init_scale : the standard deviation of the first weights. None gives 0.01, or more for a
-        yes/no table.
-    sample_visible : whether the chain draws visible states, or uses their means.
-    conjunctive : keep each unit of a yes/no table a sound rule. None does so for small tables.
-    sparsity : the share of the time that each hidden unit should be on, if there is such a target.
-    sparsity_cost : how hard the hidden biases are pulled towards that target.
-    window : `X` is a recording with a row for each moment, and a sample is this many rows.
-    stride : the rows from one window's start to the next one's. None gives 1.
-    fill : give a missing cell its column's typical value, rather than refuse it.
-    contrast : even out the lighting of images (N, H, W), over squares of this odd width.
-    validation_fraction : the share of samples held out, and measured in `network_.curves`.
-    checkpoint : a file from which an interrupted `fit` resumes. It is deleted on success.
-    verbose : whether to show progress on stderr.
-    out_of_range : whether a model with no scaling should "clip" later data, or raise an "error".
-    random_state : one seed gives one model.
 
     Attributes
     ----------

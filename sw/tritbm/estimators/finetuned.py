@@ -30,7 +30,24 @@ from tritbm.unlabelled import Mark, as_labels, given_labels, refuse_doubtful_mar
 
 @dataclass(eq=False, repr=False)
 class Finetuned(NetworkEstimator):
-    """Pre-trains a network and fine-tunes it. Each public subclass documents these parameters."""
+    """Pre-trains a network and fine-tunes it.
+
+    Parameters
+    ----------
+    ternary : train through the codes, so that `network_` is a `TernaryNetwork`.
+    trits : the trits of a weight, for all layers or for each. It implies `ternary`.
+    bits, input_bits : the width of a hidden value and of an input, 1 to 8. They imply it too.
+    fan_in : the most non-zero codes of a hidden unit, reached by gradual pruning. So does this.
+    pull : how firmly the codes are held in place by the end of training through them.
+    epochs : the passes over the data in fine-tuning.
+    batch_size : the samples in each update.
+    learning_rate : Adam's first rate, which falls to 0 along half a cosine.
+    output_boost : the last layer learns so many times as fast as the others.
+    weight_decay : the pull of each weight towards 0, as in AdamW.
+    dropout : the share of hidden units that each update leaves out.
+    noise : is added to each input in training, as a share of its standard deviation.
+    shift, warp : move images by up to this many pixels, and bend them by up to this fraction.
+    """
 
     rbm: Pretrainer | Network | None = None
     _: KW_ONLY
@@ -126,7 +143,13 @@ class Finetuned(NetworkEstimator):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Supervised(Finetuned):
-    """An estimator that learns from labels, each of which may have a weight, or be missing."""
+    """An estimator that learns from labels, each of which may have a weight, or be missing.
+
+    Parameters
+    ----------
+    unlabelled : a label that means none, such as scikit-learn's -1. NaN, None and empty text always
+        do, and "blank" says that nothing else does. Such samples are used for pre-training.
+    """
 
     unlabelled: Mark = None
 

@@ -13,7 +13,27 @@ from tritbm.learn.rbm.settings import LearningRule, RBMSettings
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Pretrainer(NetworkTransformer):
-    """Trains RBMs. Each public subclass documents these parameters."""
+    """Trains RBMs.
+
+    Parameters
+    ----------
+    visible_activation : "sigmoid", "gaussian" for real-valued readings, or "identity". None gives
+        "gaussian" for dense data under "relu" hidden units, and otherwise "sigmoid".
+    rule : how the weights learn: "cd" (contrastive divergence), "pcd" (its persistent form) or
+        "reba" (which descends the reconstruction error).
+    k : the steps of the Gibbs chain for each update. None gives 1, or 3 for a yes/no table.
+    epochs, n_iter : the passes over the data, under either name. None gives more for less data.
+    batch_size : the samples in each update. None gives 100, or 16 for a yes/no table.
+    momentum : the share of each step that carries over to the next. None gives 0.5, or 0 for a
+        yes/no table.
+    weight_decay : the pull of each weight towards 0. None gives 2e-5, but for a yes/no table.
+    init_scale : the standard deviation of the first weights. None gives 0.01, or more for a
+        yes/no table.
+    sample_visible : whether the chain draws visible states, or uses their means.
+    conjunctive : keep each unit of a yes/no table a sound rule. None does so for small tables.
+    sparsity : the share of the time that each hidden unit should be on, if there is such a target.
+    sparsity_cost : how hard the hidden biases are pulled towards that target.
+    """
 
     n_iter: int | None = None
     rule: LearningRule = "cd"

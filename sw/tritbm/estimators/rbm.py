@@ -9,6 +9,7 @@ from scipy.sparse import issparse
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
+from tritbm.docstrings import borrows_parameters
 from tritbm.errors import InputError
 from tritbm.estimators.pretrainer import Pretrainer
 from tritbm.layers import BYTE, FloatLayer
@@ -31,6 +32,7 @@ def _is_binary(rbm: "RBM") -> bool:
     return True
 
 
+@borrows_parameters()
 @dataclass(eq=False, repr=False)
 class RBM(Pretrainer):
     """A restricted Boltzmann machine, whose hidden units are the features.
@@ -44,33 +46,8 @@ class RBM(Pretrainer):
     n_components : the number of hidden units. None gives 500, or fewer for a small yes/no table.
     activation : the hidden units: "sigmoid", "relu" or "tanh".
     hidden_activation : the same, and overrides it. It may also be "identity".
-    visible_activation : "sigmoid", "gaussian" for real-valued readings, or "identity". None gives
-        "gaussian" for dense data under "relu" hidden units, and otherwise "sigmoid".
     joint : `fit(X, y)` adds the labels to the visible units, as one softmax group.
-    rule : how the weights learn: "cd" (contrastive divergence), "pcd" (its persistent form) or
-        "reba" (which descends the reconstruction error).
-    k : the steps of the Gibbs chain for each update. None gives 1, or 3 for a yes/no table.
-    epochs, n_iter : the passes over the data, under either name. None gives more for less data.
-    batch_size : the samples in each update. None gives 100, or 16 for a yes/no table.
     learning_rate : the length of a step along a batch's mean update.
-    momentum : the share of each step that carries over to the next. None gives 0.5, or 0 for a
-        yes/no table.
-    weight_decay : the pull of each weight towards 0. None gives 2e-5, but for a yes/no table.
-    init_scale : the standard deviation of the first weights. None gives 0.01, or more for a
-        yes/no table.
-    sample_visible : whether the chain draws visible states, or uses their means.
-    conjunctive : keep each unit of a yes/no table a sound rule. None does so for small tables.
-    sparsity : the share of the time that each hidden unit should be on, if there is such a target.
-    sparsity_cost : how hard the hidden biases are pulled towards that target.
-    window : `X` is a recording with a row for each moment, and a sample is this many rows.
-    stride : the rows from one window's start to the next one's. None gives 1.
-    fill : give a missing cell its column's typical value, rather than refuse it.
-    contrast : even out the lighting of images (N, H, W), over squares of this odd width.
-    validation_fraction : the share of samples held out, and measured in `network_.curves`.
-    checkpoint : a file from which an interrupted `fit` resumes. It is deleted on success.
-    verbose : whether to show progress on stderr.
-    out_of_range : whether a model with no scaling should "clip" later data, or raise an "error".
-    random_state : one seed gives one model.
 
     Attributes
     ----------

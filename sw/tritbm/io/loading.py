@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from tritbm.docstrings import borrows_parameters
 from tritbm.errors import InputError, parameter
 from tritbm.io import model_file
 from tritbm.io.atomic import PathName
@@ -14,6 +15,7 @@ from tritbm.network import FloatNetwork, TernaryNetwork, read_model
 from tritbm.notices import Notify, say_nothing
 
 
+@borrows_parameters(read_weights)
 def load(
     path: PathName,
     *,
@@ -31,16 +33,6 @@ def load(
     ----------
     path : a `.tritbm`, TFLite, ONNX, QONNX, Keras, PyTorch, safetensors, .mat or .npz file, or a
         folder of .npy files. The other parameters are for what such a file does not say.
-    weights, biases : the names of each layer's matrix and hidden biases, from the bottom up.
-        `biases` may also be "none", or their place in each matrix: "first-row", "last-row",
-        "first-column" or "last-column".
-    transpose : whether the matrices are stored hidden × visible.
-    activation : "sigmoid", "relu" or "tanh": the hidden units.
-    last_layer : "classes" if the outputs are a classifier's logits, "numbers" if a regressor's,
-        and "sigmoid" or "identity" for features.
-    calibration : raw data (N, I), for a QONNX file that leaves some values unquantised. It may
-        also be a function that gives what `read_data` does for a network.
-    report : is told what was taken. Without it, an assumption about the outputs is a warning.
 
     Examples
     --------

@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tritbm.docstrings import borrows_parameters
 from tritbm.encoding import InputFormat
 from tritbm.errors import InputError, call, parameter
 from tritbm.fixed import reference
@@ -31,7 +32,22 @@ ClassName = str | int | float | bool
 
 @dataclass(eq=False, repr=False)
 class Network:
-    """What float and ternary networks share. Methods take raw data `X` of N samples."""
+    """What float and ternary networks share. Methods take raw data `X` of N samples.
+
+    Parameters
+    ----------
+    classes : the name of each logit, or of each label unit.
+    label_units : a joint RBM's labels. They are off while it computes features.
+    threshold : an anomaly detector flags the scores above it.
+    input_format : how raw data becomes bytes.
+    curves : what training measured, epoch by epoch.
+    held_out : the share of its data that no stage of training saw, if that is known.
+    targets : the name of each number that a regressor gives.
+    output_scale : turns the last layer's output into the targets' own unit, or into the range that
+        it had before compression.
+    density : the share of its inputs that were not zero in training or calibration, if that is
+        known. A core's rate is planned for it.
+    """
 
     layers: tuple[Layer, ...]
     decoder: tuple[Layer, ...] = ()
@@ -365,6 +381,7 @@ class Network:
         return Tags(None, TargetTags(required=False), transformer_tags=TransformerTags())
 
 
+@borrows_parameters()
 @dataclass(eq=False, repr=False)
 class FloatNetwork(Network):
     """A network with float weights, as it was trained or imported. It cannot be changed.
@@ -373,16 +390,6 @@ class FloatNetwork(Network):
     ----------
     layers : `FloatLayer`s, from the input to the features, the codes or the logits.
     decoder : an autoencoder's layers, from the codes back to the input.
-    classes : the name of each logit, or of each label unit.
-    label_units : a joint RBM's labels. They are off while it computes features.
-    threshold : an anomaly detector flags the scores above it.
-    input_format : how raw data becomes bytes.
-    curves : what training measured, epoch by epoch.
-    held_out : the share of its data that no stage of training saw, if that is known.
-    targets : the name of each number that a regressor gives.
-    output_scale : turns the last layer's output into the targets' own unit, or into the range that
-        it had before compression.
-    density : the share of its inputs that were not zero in training, if that is known.
 
     Examples
     --------

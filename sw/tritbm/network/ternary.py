@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from tritbm.docstrings import borrows_parameters
 from tritbm.errors import InputError, call
 from tritbm.fidelity import Fidelity
 from tritbm.fixed import reference
@@ -17,6 +18,7 @@ from tritbm.network.base import Network
 from tritbm.samples import Floats, Integers
 
 
+@borrows_parameters()
 @dataclass(eq=False, repr=False)
 class TernaryNetwork(Network):
     """A network of ternary codes, which runs in the hardware's own integer arithmetic.
@@ -28,17 +30,6 @@ class TernaryNetwork(Network):
     layers : `TernaryLayer`s, from the input to the features, the codes or the logits.
     decoder : an autoencoder's layers, from the codes back to the input. Behind an identity
         bottleneck they stay float, as only the encoder can go to hardware.
-    classes : the name of each logit, or of each label unit.
-    label_units : a joint RBM's labels. They are off while it computes features.
-    threshold : an anomaly detector flags the scores above it.
-    input_format : how raw data becomes bytes.
-    curves : what training measured, epoch by epoch.
-    held_out : the share of its data that no stage of training saw, if that is known.
-    targets : the name of each number that a regressor gives.
-    output_scale : turns the last layer's output into the targets' own unit, or into the range that
-        it had before compression.
-    density : the share of its inputs that were not zero in training or calibration, if that is
-        known. A core's rate is planned for it.
     fidelity : what `compress` measured, if it was given data.
 
     Examples
