@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from tritbm.learn.dense import transposed_product
-from tritbm.learn.products import correlations, product
+from tritbm.learn.products import blas_threads_for, correlations, product
 
 
 def matrix(shape, density, seed):
@@ -41,3 +42,14 @@ def test_tiles_cover_a_result_of_any_size(shape):
     np.testing.assert_allclose(transposed_product(first, second), expected, atol=1e-4)
     pair = np.asfortranarray(first), second
     np.testing.assert_allclose(correlations([pair]), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("count", "expected"), [(64 * 64 * 100, 1), (784 * 500 * 100, 2)])
+def test_only_a_large_step_is_shared_among_threads(count, expected):
+    def numpys_threads():
+        return min(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    with threadpool_limits(2):
+        with blas_threads_for(count):
+            assert numpys_threads() == expected
+        assert numpys_threads() == 2

@@ -1,9 +1,11 @@
-"""Matrix products that skip zeros where that is faster than BLAS, as it is for handwriting."""
+"""Matrix products: by BLAS, or by skipping zeros where that is faster, as for handwriting."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from tritbm.fixed.jit import target_features
 from tritbm.learn.dense import LONGEST_SUM, transposed_product
@@ -15,6 +17,17 @@ _GLIMPSE = 8192
 _NARROWEST = 2 * STRIP
 # Skipping zeros reads the right-hand matrix many times over, so it must stay in the cache.
 _LARGEST = 1 << 20
+# About a fifth of a millisecond. BLAS would share far less among its threads, and on a busy machine
+# each call then waits many times as long for them.
+_FEWEST_SHARED_PRODUCTS = 1 << 23
+_thread_pools = cache(ThreadpoolController)
+
+
+def blas_threads_for(products: int) -> AbstractContextManager[object]:
+    """Keeps BLAS to one thread, if a step has too few `products` to share."""
+    limit = 1 if products < _FEWEST_SHARED_PRODUCTS else None
+    limiter: AbstractContextManager[object] = _thread_pools().limit(limits=limit, user_api="blas")
+    return limiter
 
 
 def product(left: Float32, right: Float32) -> Float32:

@@ -12,6 +12,7 @@ from tritbm.layers.graph import is_dense_chain
 from tritbm.learn.checkpoint import Checkpoint, History, Stage, fingerprint
 from tritbm.learn.examples import Examples, Part
 from tritbm.learn.health import check_bounded, warn_of_dead_units
+from tritbm.learn.products import blas_threads_for
 from tritbm.learn.units import Float32
 from tritbm.network import Network, TernaryNetwork
 from tritbm.progress import progress_bar
@@ -96,8 +97,12 @@ class Run:
         probes = data.parts | {"training": data.training.probe()}
         batches = data.training.batch_count(schedule.batch_size)
         steps_left = (schedule.epochs - stage.epochs_done) * batches
+        weights = sum(array.size for array in learner.parameters)
 
-        with progress_bar(steps_left, name, "batch", self.progress and steps_left > 0) as bar:
+        with (
+            progress_bar(steps_left, name, "batch", self.progress and steps_left > 0) as bar,
+            blas_threads_for(weights * schedule.batch_size),
+        ):
             for epoch in range(stage.epochs_done + 1, schedule.epochs + 1):
                 rng = stream(schedule.seed, name, epoch)
                 shuffled = data.training.batches(schedule.batch_size, rng)
