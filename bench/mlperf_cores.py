@@ -24,6 +24,7 @@ RUNS = [
     *(f"keywords:{board}" for board in ("tangnano9k", "tangnano20k")),
     *(f"{model}:ulx3s" for model in ("keywords", "resnet", "people", "anomalies")),
 ]
+SAMPLES = 4
 HEADINGS = ["Model", "Board", "Core", "Accuracy", "Cycles", "LUTs, estimated", "LUTs", "MHz", "ms"]
 
 
@@ -37,7 +38,7 @@ def measure(data: Path, model: str, board: str, builds: bool) -> list[str]:
     if samples.labels is not None:
         accuracy = f"{np.mean(network.predict(samples.test) == samples.labels):.1%}"
     accelerator = Accelerator(network, board, shared=True)
-    found = verify(accelerator, samples.test[:2], stress_cycles=0)
+    found = verify(accelerator, samples.test[:SAMPLES])
     if not found.ok:
         sys.exit(found.describe())
     cycles, luts = found.measured.latency, accelerator.estimate().resources.luts
