@@ -60,7 +60,7 @@ class Accelerator:
         the rest.
     in_bytes, out_bytes : the width of the input stream and of the output stream, 1 to 128.
     load_weights : the layers, from 0, whose codes are sent after reset instead of lying in the
-        Verilog. True means layer 0, and False none.
+        Verilog. True means layer 0, and False none. A shared core loads all its layers or none.
     reloadable : the core holds all of a model's numbers in memory, and takes any model of the same
         shape while it runs. Its rates are for the worst case, unless `density` is given.
     logits : a classifier gives its logits instead of its class.

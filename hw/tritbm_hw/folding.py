@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from numbers import Integral
 from typing import Any, Self
 
-from tritbm.errors import InputError, parameter
+from tritbm.errors import check_count
 
 # AXI4-Stream's widest recommended bus is 1,024 bits.
 MAX_BEAT_BYTES = 128
@@ -20,13 +20,6 @@ _LAYER = struct.Struct("<IHHB")
 def as_int(value: Any) -> Any:
     """NumPy's whole numbers become Python's. `check_count` refuses anything else by name."""
     return int(value) if isinstance(value, Integral) else value
-
-
-def check_count(name: str, value: object, most: int | None = None, least: int = 1) -> None:
-    """Refuses anything but a whole number from `least` to `most`, for the setting `name`."""
-    if type(value) is not int or value < least or (most is not None and value > most):
-        allowed = f"{least} or more" if most is None else f"from {least} to {most}"
-        raise InputError(f"{parameter(name)} must be a whole number, {allowed}, but is {value!r}.")
 
 
 @dataclass(frozen=True)

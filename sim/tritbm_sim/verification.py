@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tritbm.errors import InputError
+from tritbm.errors import InputError, check_count
 from tritbm.io.atomic import PathName, check_writable
 from tritbm.network import TernaryNetwork
 from tritbm.notices import Notify
@@ -16,7 +16,7 @@ from tritbm.samples import Bytes
 from tritbm_hw.accelerator import Accelerator
 from tritbm_hw.design import Design
 from tritbm_hw.export import Export, read_export
-from tritbm_hw.folding import as_int, check_count
+from tritbm_hw.folding import as_int
 from tritbm_hw.packets import decode_packets
 from tritbm_hw.streaming.design import StreamingDesign
 from tritbm_hw.streaming.recordings import read_recordings

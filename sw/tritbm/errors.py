@@ -7,6 +7,8 @@ spelling, unless a front end such as the command line has put its `Dialect` in f
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from numbers import Integral
+from typing import Any
 
 
 class InputError(ValueError):
@@ -47,6 +49,14 @@ def parameter(name: str, value: object = ...) -> str:
 def call(function: str, /, **settings: object) -> str:
     """A step as its user would write it, such as `compress(prune=0.35)`."""
     return _dialect.get().call(function, settings)
+
+
+def check_count(name: str, value: Any, most: int | None = None, least: int = 1) -> None:
+    """Refuses anything but a whole number from `least` to `most`, for the setting `name`."""
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not (is_whole and least <= value <= (value if most is None else most)):
+        allowed = f"of {least} or more" if most is None else f"from {least} to {most}"
+        raise InputError(f"{parameter(name)} must be a whole number {allowed}, not {value!r}.")
 
 
 @contextmanager

@@ -8,13 +8,12 @@ import numpy as np
 from PIL import Image
 
 from tritbm import limits
-from tritbm.errors import InputError, call, parameter
+from tritbm.errors import InputError, call, check_count
 from tritbm.io.weights.fitted import as_network
 from tritbm.layers import BYTE, FloatLayer, LabelUnits, Layer
 from tritbm.layers.units import VISIBLE_KINDS
 from tritbm.learn.machine import Gibbs, Machine
 from tritbm.learn.rbm.standardising import Standardiser
-from tritbm.learn.settings import check_count
 from tritbm.network import Network
 from tritbm.plots.tiles import image_size
 from tritbm.progress import progress_bar
@@ -57,9 +56,9 @@ def sample(
     >>> tritbm.sample(rbm, 3, steps=10).shape
     (3, 4)
     """
-    check_count(parameter("count"), count, least=1)
-    check_count(parameter("steps"), steps, least=1)
-    check_count(parameter("random_state"), random_state, least=0)
+    check_count("count", count)
+    check_count("steps", steps)
+    check_count("random_state", random_state or 0, least=0)
     network = as_network(model)
     widest = max(network.inputs, *(layer.units for layer in network.layers))
     limits.check_loaded_size(_BYTES_A_VALUE * count * widest, f"drawing {count:,} samples")

@@ -114,7 +114,8 @@ def add_folding_options(parser: ArgumentParser, board_required: bool = False) ->
         nargs="?",
         const=(0,),
         metavar="LAYERS",
-        help="load these layers' codes over w_axis after reset (default: layer 0)",
+        help="load these layers' codes over w_axis after reset (default: layer 0, "
+        "or every layer of a shared core)",
     )
     add(
         "--reloadable",

@@ -7,7 +7,7 @@ from itertools import product
 from math import ceil, inf
 from typing import NoReturn
 
-from tritbm.errors import InputError, parameter
+from tritbm.errors import InputError, check_count, parameter
 from tritbm.fixed.plan import LayerPlan, NetworkPlan
 from tritbm_hw.capacity import chip_share
 from tritbm_hw.chips.family import Chip
@@ -16,7 +16,7 @@ from tritbm_hw.folded.forms import form_of
 from tritbm_hw.folded.layer import LayerDesign
 from tritbm_hw.folded.resources import head_resources, layer_resources
 from tritbm_hw.folded.timing import typical_steps
-from tritbm_hw.folding import MAX_BEAT_BYTES, MAX_DSPS, Folding, LayerFolding, check_count
+from tritbm_hw.folding import MAX_BEAT_BYTES, MAX_DSPS, Folding, LayerFolding
 from tritbm_hw.heads import design_head
 from tritbm_hw.kinds import CoreKind
 from tritbm_hw.search import Request

@@ -4,8 +4,8 @@ import struct
 from dataclasses import asdict, astuple, dataclass
 from typing import Any, Self
 
-from tritbm.errors import InputError, parameter
-from tritbm_hw.folding import MAX_BEAT_BYTES, check_count
+from tritbm.errors import InputError, check_count, parameter
+from tritbm_hw.folding import MAX_BEAT_BYTES
 
 MAX_POSITIONS, MAX_LANES, MAX_TAPS = 16, 128, 32
 # A command to the pager must fit one word.

@@ -7,11 +7,10 @@ from itertools import product
 from math import inf, sqrt
 from typing import NamedTuple
 
-from tritbm.errors import InputError, parameter
+from tritbm.errors import InputError, check_count, parameter
 from tritbm.fixed.plan import NetworkPlan
 from tritbm_hw.capacity import LINK
 from tritbm_hw.chips.resources import Resources
-from tritbm_hw.folding import check_count
 from tritbm_hw.heads import design_head
 from tritbm_hw.kinds import CoreKind
 from tritbm_hw.search import Request

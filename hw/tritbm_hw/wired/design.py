@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tritbm.errors import InputError, parameter
+from tritbm.errors import InputError, check_count, parameter
 from tritbm.fixed.plan import NetworkPlan
 from tritbm.fixed.wired_size import USUAL_LUT_INPUTS, check_lut_inputs
 from tritbm.network import TernaryNetwork
@@ -16,7 +16,6 @@ from tritbm.samples import Bytes, Integers
 from tritbm_hw.chips.family import Family
 from tritbm_hw.chips.resources import Memory, Resources
 from tritbm_hw.design import Design, check_dense
-from tritbm_hw.folding import check_count
 from tritbm_hw.probes import Probes
 from tritbm_hw.streams.pipeline import DATAPATH
 from tritbm_hw.wired.circuit import WiredCircuit, output_probes

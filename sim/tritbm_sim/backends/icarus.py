@@ -3,9 +3,10 @@
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,18 @@ from tritbm_sim.scoreboard import Receipt, Scoreboard
 from tritbm_sim.script import Script
 from tritbm_sim.stimulus.episode import Beats
 from tritbm_sim.wires import decode_frame
+
+VVP_FILE = "core.vvp"
+
+
+def compile_for_vvp(sources: Mapping[str, bytes], top: str, folder: Path) -> None:
+    """Leaves `VVP_FILE` in `folder`."""
+    for name, contents in sources.items():
+        (folder / name).write_bytes(contents)
+    (folder / "options.f").write_text("+timescale+1ns/1ps\n")
+    # Users' benches will pass -g2012, as cocotb does, and it is the stricter about `x`.
+    options = ["-g2012", "-f", "options.f", "-s", top, "-o", VVP_FILE]
+    run_tool(["iverilog", *options, *(f"./{name}" for name in sources)], folder)
 
 
 class IcarusBackend(Backend):
@@ -41,13 +54,7 @@ class IcarusBackend(Backend):
             )
 
     def compile(self) -> None:
-        sources = self.subject.sources()
-        for name, contents in sources.items():
-            (self.folder / name).write_bytes(contents)
-        (self.folder / "options.f").write_text("+timescale+1ns/1ps\n")
-        # Users' benches will pass -g2012, as cocotb does, and it is the stricter about `x`.
-        options = ["-g2012", "-f", "options.f", "-s", self.subject.top, "-o", "core.vvp"]
-        run_tool(["iverilog", *options, *(f"./{name}" for name in sources)], self.folder)
+        compile_for_vvp(self.subject.sources(), self.subject.top, self.folder)
 
     def play(self, scripts: Sequence[Script], listener: Listener) -> None:
         job = {
@@ -96,7 +103,7 @@ class IcarusBackend(Backend):
             "COCOTB_LOG_LEVEL": "WARNING",
             "COCOTB_REWRITE_ASSERTION_FILES": "",
         }
-        return ["vvp", "-n", "-m", config.lib_entry("vpi", "icarus"), "core.vvp"], environment
+        return ["vvp", "-n", "-m", config.lib_entry("vpi", "icarus"), VVP_FILE], environment
 
 
 def _stimulus(script: Script) -> dict[str, Any]:

@@ -15,7 +15,8 @@ from tritbm_hw.core import Core
 from tritbm_hw.streaming.design import WINDOWS_INSTANCE, StreamingCircuit, StreamingDesign
 from tritbm_hw.timing import worst_case
 from tritbm_sim.backends.base import MARKER, Subject
-from tritbm_sim.backends.tools import run_tool, stream_tool
+from tritbm_sim.backends.icarus import VVP_FILE, compile_for_vvp
+from tritbm_sim.backends.tools import stream_tool
 from tritbm_sim.backends.verilate import compile_program
 from tritbm_sim.streaming.episodes import Action, RowEpisode, Step, longest_stall
 
@@ -50,14 +51,11 @@ def play(
         "0-player.v": (defined + (_HERE / "player.v").read_text()).encode()
     }
     (folder / "steps.hex").write_text("".join(f"{a.value:x} {b:x}\n" for a, b in steps))
-    command: list[str | Path] = ["vvp", "-n", "player.vvp"]
+    command: list[str | Path] = ["vvp", "-n", VVP_FILE]
     if simulator == "verilator":
         command = [compile_program(sources, "tritbm__player", _HERE / "clock.cpp", folder)]
     else:
-        for name, contents in sources.items():
-            (folder / name).write_bytes(contents)
-        files = [f"./{name}" for name in sources]
-        run_tool(["iverilog", "-g2012", "-s", "tritbm__clock", "-o", command[-1], *files], folder)
+        compile_for_vvp(sources, "tritbm__clock", folder)
     with stream_tool(command, folder, MARKER) as events:
         yield events
 

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self, get_args
 
-from tritbm.errors import InputError
+from tritbm.errors import InputError, check_count
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,9 +17,12 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        check_count("epochs", self.epochs, least=0)
-        check_count("batch_size", self.batch_size, least=1)
-        check_count("seed", self.seed, least=0)
+        self._check_counts(epochs=0, batch_size=1, seed=0)
+
+    def _check_counts(self, **leasts: int) -> None:
+        for name, least in leasts.items():
+            if (value := getattr(self, name)) is not None:
+                check_count(name, value, least=least)
 
     @classmethod
     def read_from(cls, source: object, **overrides: Any) -> Self:
@@ -38,11 +41,6 @@ def check(holds: bool, name: str, value: object, wanted: str) -> None:
 
 def check_choice(name: str, value: object, choices: object) -> None:
     check(value in get_args(choices), name, value, " or ".join(map(repr, get_args(choices))))
-
-
-def check_count(name: str, value: object, least: int) -> None:
-    fits = value is None or (isinstance(value, Integral) and int(value) >= least)
-    check(fits, name, value, f"a whole number of {least} or more")
 
 
 def check_real(name: str, value: object, positive: bool = False, below: float = math.inf) -> None:

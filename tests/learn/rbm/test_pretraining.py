@@ -148,7 +148,7 @@ def test_far_too_high_a_rate_is_reported_with_the_share_of_dead_units():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"hidden": [8, 0]}, "number of units must be a whole number of 1 or more"),
+        ({"hidden": [8, 0]}, "`hidden` must be a whole number of 1 or more"),
         ({"hidden": [2.5]}, "whole number"),
         ({"hidden": []}, "one layer size or more"),
         ({"hidden": [8, 10**9]}, "layer 2 is .* over the limit"),

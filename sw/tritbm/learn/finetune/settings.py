@@ -7,7 +7,7 @@ import numpy as np
 
 from tritbm.layers import BYTE, Levels
 from tritbm.layers.trits import largest_code
-from tritbm.learn.settings import Settings, check_count, check_real
+from tritbm.learn.settings import Settings, check_real
 
 
 def levels_of(bits: int | None) -> Levels:
@@ -24,7 +24,7 @@ class WakeSleepSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_real("learning_rate", self.learning_rate, positive=True)
-        check_count("k", self.k, least=1)
+        self._check_counts(k=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +69,7 @@ class FinetuneSettings(Settings):
                 largest_code(trits)
         levels_of(self.bits)
         levels_of(self.input_bits)
-        check_count("fan_in", self.fan_in, least=1)
+        self._check_counts(fan_in=1, shift=0)
         check_real("learning_rate", self.learning_rate, positive=True)
         check_real("output_boost", self.output_boost, positive=True)
         check_real("weight_decay", self.weight_decay)
@@ -77,7 +77,6 @@ class FinetuneSettings(Settings):
         check_real("dropout", self.dropout, below=1)
         check_real("noise", self.noise)
         check_real("trim", self.trim, below=0.5)
-        check_count("shift", self.shift, least=0)
         check_real("warp", self.warp, below=0.5)
 
     @property

@@ -8,7 +8,6 @@ from tritbm.fixed.wired_size import USUAL_LUT_INPUTS, check_lut_inputs
 from tritbm.layers import Activation
 from tritbm.learn.finetune.settings import FinetuneSettings
 from tritbm.learn.rbm.settings import RBMSettings
-from tritbm.learn.settings import check_count
 from tritbm.network import TernaryNetwork
 
 
@@ -44,9 +43,7 @@ class FitSettings(FinetuneSettings):
         super().__post_init__()
         if self.hidden is not None:
             object.__setattr__(self, "hidden", tuple(self.hidden))
-        check_count("steps", self.steps, least=0)
-        check_count("pretrain_epochs", self.pretrain_epochs, least=0)
-        check_count("luts", self.luts, least=1)
+        self._check_counts(steps=0, pretrain_epochs=0, luts=1)
         check_lut_inputs(self.lut_width)
         # Any hidden layer may start as an RBM, so it must be a valid one.
         RBMSettings.read_from(self, learning_rate=None)

@@ -6,10 +6,10 @@ from typing import Literal, Self
 
 import numpy as np
 
-from tritbm.errors import InputError, parameter
+from tritbm.errors import InputError, check_count, parameter
 from tritbm.layers import UNIT_KINDS, Activation, FloatLayer, UnitKind, unit_kind
 from tritbm.layers.units import VISIBLE_KINDS
-from tritbm.learn.settings import Settings, check, check_choice, check_count, check_real
+from tritbm.learn.settings import Settings, check, check_choice, check_real
 
 LearningRule = Literal["cd", "pcd", "reba"]
 
@@ -62,14 +62,14 @@ class RBMSettings(Settings):
         if self.hidden is not None:
             check(len(self.hidden) > 0, "hidden", self.hidden, "one layer size or more")
             for units in self.hidden:
-                check_count("a layer's number of units", units, least=1)
+                check_count("hidden", units)
         check_choice("rule", self.rule, LearningRule)
         _check_kind("activation", self.activation, STACKABLE)
         if self.visible_activation is not None:
             _check_kind("visible_activation", self.visible_activation, list(VISIBLE_KINDS))
         if self.hidden_activation is not None:
             _check_kind("hidden_activation", self.hidden_activation, list(UNIT_KINDS))
-        check_count("k", self.k, least=1)
+        self._check_counts(k=1)
         for rate in self.rates:
             check_real("learning_rate", rate, positive=True)
         check_real("momentum", self.momentum, below=1)
