@@ -131,7 +131,7 @@ def test_a_board_sets_the_size(cli):
         ({"luts": 900, "hidden": [400]}, "room for 900"),
         ({"wired": True, "input_bits": 4}, "single bits"),
         ({"lut_inputs": 5}, "must be 4 or 6"),
-        ({"fan_in": 0}, "fan_in must be"),
+        ({"fan_in": 0}, "`fan_in` must be"),
     ],
 )
 def test_what_cannot_be_is_refused(settings, message):
