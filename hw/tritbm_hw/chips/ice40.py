@@ -138,10 +138,13 @@ class Ice40(Family):
         return m
 
     def synthesis(self, part: Part) -> list[str]:
-        synth = "synth_ice40 -device u -dsp -spram"
+        # An enable pin is slow to reach, and a whole tile shares it, so a few flip-flops get none.
+        synth = "synth_ice40 -device u -dsp -spram -dffe_min_ce_use 4"
         deep = f"c:*{LOADED_PREFIX}* r:SIZE>={_SPRAM_DEPTH} %i"
         to_spram = f'setattr -set ram_style "huge" {deep}'
-        return [f"{synth} -run :map_ram", to_spram, f"{synth} -run map_ram:"]
+        # With Yosys's shorter guess at a wire, in ps, ABC chains LUTs until they set the clock.
+        wire = "scratchpad -set synth_ice40.abc9.W 2000"
+        return [wire, f"{synth} -run :map_ram", to_spram, f"{synth} -run map_ram:"]
 
     def constraints(self, pins: Mapping[str, Pin], clock: str, clock_mhz: float) -> Iterator[str]:
         for port, pin in pins.items():

@@ -60,7 +60,10 @@ class Argmax(wiring.Component):
     def __init__(self, head: ClassHead, width: int) -> None:
         last = head.plan.layers[-1]
         self.index = Signal(range(last.output_size))
-        self.best = Signal(signed(head.logit_bits))
+        self.first = Signal(init=1)
+        # Kept inverted, as an adder needs it to compare.
+        self._not_best = Signal(signed(head.logit_bits), name="not_best")
+        self.best = ~self._not_best
         self.best_index = Signal(range(last.output_size))
         super().__init__({"i": In(flow(signed(32), width)), "o": Out(flow(8, head.packet_bytes))})
 
@@ -69,8 +72,12 @@ class Argmax(wiring.Component):
         logit = self.i.p.data[0][: len(self.best)].as_signed()
         with m.If(self.i.valid):
             m.d.sync += self.index.eq(Mux(self.i.p.last, 0, self.index + 1))
-            with m.If((self.index == 0) | (logit > self.best)):
-                m.d.sync += [self.best.eq(logit), self.best_index.eq(self.index)]
+            m.d.sync += self.first.eq(self.i.p.last)
+        # The carry is valid & (first | logit > best). Gates after it would set a slow chip's clock.
+        ours = Cat(logit[:-1], ~logit[-1], self.first, self.i.valid)
+        theirs = Cat(self._not_best[:-1], ~self._not_best[-1], Const(0b01, 2))
+        with m.If((ours + theirs)[-1]):
+            m.d.sync += [self._not_best.eq(~logit), self.best_index.eq(self.index)]
         m.d.sync += self.o.valid.eq(self.i.valid & self.i.p.last)
         m.d.comb += [
             self.o.p.data.eq(self.best_index),

@@ -78,6 +78,7 @@ def _intake_lemmas(spec, circuit):
 
 def _argmax_lemmas(spec, argmax, logits, classes):
     spec.claim((argmax.index == logits.position) & (classes.next_number == logits.number))
+    spec.claim(argmax.first == (argmax.index == 0))
     for seen, (best, at) in enumerate(spec.leaders[:-1], start=1):
         leading = (argmax.best == best) & (argmax.best_index == at)
         spec.claim(leading, when=spec.is_sample(logits.number) & (logits.position == seen))

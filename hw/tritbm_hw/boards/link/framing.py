@@ -24,7 +24,7 @@ class FrameReceiver(wiring.Component):
 
     Members
     -------
-    data : In(8)
+    data : In(8), steady from the cycle before `strobe`.
     strobe : In(1)
     o : Out(stream of `FRAME_ITEM`)
     intact : Out(1)
@@ -54,6 +54,8 @@ class FrameReceiver(wiring.Component):
         m.d.comb += crc.data.eq(self.checksum[-8:])
         m.d.sync += self.o.valid.eq(self.o.valid & ~self.o.ready)
         arrived = self.strobe & ~self.o.valid
+        is_end, is_escape = Signal(), Signal()
+        m.d.sync += [is_end.eq(self.data == END), is_escape.eq(self.data == ESCAPE)]
 
         def take(byte: Value) -> None:
             m.d.sync += [
@@ -75,18 +77,18 @@ class FrameReceiver(wiring.Component):
                 m.next = "CONTENT"
 
         with m.FSM():
-            with m.State("BETWEEN"), m.If(arrived & (self.data == END)):
+            with m.State("BETWEEN"), m.If(arrived & is_end):
                 m.d.sync += crc.start.eq(1)
                 m.next = "CONTENT"
             with m.State("CONTENT"), m.If(arrived):
-                with m.If(self.data == END):
+                with m.If(is_end):
                     close()
-                with m.Elif(self.data == ESCAPE):
+                with m.Elif(is_escape):
                     m.next = "ESCAPED"
                 with m.Else():
                     take(self.data)
             with m.State("ESCAPED"), m.If(arrived):
-                with m.If(self.data == END):
+                with m.If(is_end):
                     close()
                 with m.Else():
                     take(Mux(self.data == ESCAPED_END, END, ESCAPE))
