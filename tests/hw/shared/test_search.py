@@ -56,9 +56,10 @@ def test_a_core_is_ready_again_before_a_serial_port_could_bring_a_byte():
 
 
 def test_a_slice_is_wired_only_to_the_banks_that_it_reads():
-    reach = Accelerator(one_convolution(1), positions=4, lanes=4).design.program.sizes.reach
-    # The first slice also takes the last layer, whole.
-    assert reach == ((0, 1, 2, 3), (0, 1, 2), (1, 2, 3), (2, 3))
+    sizes = Accelerator(one_convolution(1), positions=4, lanes=4).design.program.sizes
+    assert sizes.reach == ((0, 1), (0, 1, 2), (1, 2, 3), (2, 3))
+    # The first slice takes the last layer whole, and the third reads both banks that it lacks.
+    assert sizes.relays == (0, 2)
 
 
 def test_a_higher_rate_gets_a_larger_array():
