@@ -46,7 +46,6 @@ def main() -> None:
         parser.error(f"no section is called {min(unknown)}. Take some of {', '.join(SECTIONS)}.")
 
     numba.set_num_threads(1)
-    os.environ.update({f"{name}_NUM_THREADS": "1" for name in ("NUMBA", "OMP", "OPENBLAS")})
     paths = [str(Path(__file__).absolute().parent), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     warnings.simplefilter("ignore")

@@ -1,6 +1,7 @@
 """One piece of work, as users would write it with tritbm and with a peer."""
 
 import io
+import os
 import resource
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from typing import NamedTuple
 from cpu_parts.timing import scaled
 
 _ENOUGH_SECONDS, _LEAST_TURN, _MOST_TURNS = 4, 0.02, 3
+# Only for new processes: numba compiles nothing more in one whose setting has changed.
+_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("NUMBA", "OMP", "OPENBLAS")}
 
 
 class Script(NamedTuple):
@@ -52,7 +55,8 @@ class Door:
 
 
 def _run(*arguments: str) -> None:
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+    env = os.environ | _ONE_THREAD
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, env=env)
     if done.returncode and "does not fit" not in done.stderr:
         raise SystemExit(f"{arguments} failed:\n{done.stdout}{done.stderr}")
 
