@@ -17,6 +17,8 @@ from cpu_parts.timing import scaled
 _ENOUGH_SECONDS, _LEAST_TURN, _MOST_TURNS = 4, 0.02, 3
 # Only for new processes: numba compiles nothing more in one whose setting has changed.
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("NUMBA", "OMP", "OPENBLAS")}
+# Without cached bytecode, a command's time is mostly Python compiling its imports.
+_KEEP_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 class Script(NamedTuple):
@@ -55,7 +57,7 @@ class Door:
 
 
 def _run(*arguments: str) -> None:
-    env = os.environ | _ONE_THREAD
+    env = os.environ | _ONE_THREAD | _KEEP_BYTECODE
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, env=env)
     if done.returncode and "does not fit" not in done.stderr:
         raise SystemExit(f"{arguments} failed:\n{done.stdout}{done.stderr}")
