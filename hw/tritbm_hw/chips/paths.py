@@ -95,7 +95,8 @@ def critical_paths(delays: Delays) -> list[CriticalPath]:
         arrivals, ends = _arrivals(delays, order, clock), []
         for port, setup_ns, clock_ns in checks[clock]:
             source, wire_ns = delays.wires[port]
-            if at := arrivals.get(source):
+            # A ROM's idle write port has one constant for its clock and for its enable.
+            if source != clock and (at := arrivals.get(source)):
                 routing_ns = at.ns - at.logic_ns + wire_ns - clock_ns
                 times = round(at.logic_ns + setup_ns, 3), round(routing_ns, 3)
                 ends.append(CriticalPath(at.start, port.cell, *times))

@@ -30,6 +30,13 @@ def test_each_clock_is_timed_alone_and_the_busiest_comes_first():
     assert [path.fmax_mhz for path in found] == pytest.approx([1000 / 2.7, 1000 / 7.6])
 
 
+def test_a_port_whose_clock_and_input_are_tied_to_one_constant_is_on_no_clock():
+    cells, wires = through_a_lut()
+    idle = [("zero/G", "rom/CLK", 100), ("zero/G", "rom/D", 400)]
+    found = critical_paths(delays([*cells, register("rom")], [*idle, *wires]))
+    assert [path.end for path in found] == ["c"]
+
+
 def test_a_pin_with_no_delay_fails_unless_it_is_excused_or_constant():
     audit(delays(*through_a_lut()), [])
     with pytest.raises(ToolFailedError, match=r"1 pin\(s\) of LUT cells, such as lut\$1/B"):
