@@ -5,7 +5,7 @@ It searches `routed.sdf` pin by pin, and takes any delay that is missing from Ap
 
 import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -22,7 +22,7 @@ def _slowest_ps(text):
 
 
 def longest_path_mhz(sdf, chip):
-    """The clock that the slowest path between any two registers allows, with no skew."""
+    """The clock that the slowest path to any register of the core allows, with no skew."""
     die, grade = _DIES[chip]
     timing = chipdb.load_chipdb(str(resources.files("apycula") / f"{die}.msgpack.xz")).timing[grade]
     before, kinds, setups, wired = defaultdict(list), {}, {}, []
@@ -61,7 +61,11 @@ def longest_path_mhz(sdf, chip):
             return 0
         return max((arrival_ps(source) + ps for source, ps in before[pin]), default=-float("inf"))
 
-    return 1e6 / max(arrival_ps(pin) + ps for pin, ps in setups.items())
+    # The few registers on another clock run from the crystal.
+    clocks = {sink[:-4]: source for source, sink, _ in wired if sink.endswith("/CLK")}
+    ((core, _),) = Counter(clocks.values()).most_common(1)
+    ends = [pin for pin in setups if clocks.get(pin.rsplit("/", 1)[0], core) == core]
+    return 1e6 / max(arrival_ps(pin) + setups[pin] for pin in ends)
 
 
 if __name__ == "__main__":
