@@ -65,12 +65,12 @@ def measure(model, data, output):
     note(found.describe())
     run, mhz = found.measured, report["clock_mhz"]
     correct = accuracy(np.asarray(network.classes)[run.outputs], digits.labels, network.classes)
-    period = (run.cycles - run.latency) / (len(digits.samples) - 1)
+    period = run.cycles_per_sample
     return Point(model.stem, 100 * correct, millions=mhz / period), {
         "Network": network.shape,
         "Non-zero codes": f"{sum(np.count_nonzero(a.codes) for a in network.layers):,}",
         "Accuracy": f"{correct:.2%}",
-        "Cycles between images": f"{period:g}",
+        "Cycles an image, with filling": f"{period:g}",
         "Images a second, millions": f"{mhz / period:.1f}",
         "Fmax, MHz": f"{report['fmax_mhz']:.1f}",
         "Latency": f"{run.worst_latency} cycles, {1000 * run.worst_latency / mhz:.0f} ns",
