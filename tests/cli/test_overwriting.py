@@ -44,6 +44,19 @@ def test_an_output_replaces_an_earlier_one_but_not_a_strangers(cli, name):
     assert [cli(*RUNS[name], "-o", name).status for _ in range(2)] == [0, 0]
 
 
+@pytest.mark.parametrize("heading", ["file,label", "file,class", "file,time,class", "time,heat"])
+def test_a_list_of_labelled_files_is_not_taken_for_results(cli, heading):
+    Path("new").mkdir()
+    for name in "ab":
+        Image.new("L", (4, 4)).save(f"new/{name}.png")
+    run = ("predict", "classifier.tritbm", "new", "-o")
+    assert [cli(*run, "p.csv").status for _ in range(2)] == [0, 0]
+    theirs = f"{heading}\r\na.png{',1' * heading.count(',')}\r\n".encode()
+    Path("labels.csv").write_bytes(theirs)
+    assert "was not written by" in cli(*run, "labels.csv").refusal()
+    assert Path("labels.csv").read_bytes() == theirs
+
+
 def test_a_model_and_a_result_never_replace_each_other(cli):
     assert "was not written by" in cli(*RUNS["page.html"], "-o", "rbm.tritbm").refusal()
     assert cli(*RUNS["p.csv"], "-o", "p.csv").status == 0

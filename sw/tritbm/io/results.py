@@ -58,7 +58,10 @@ def write_results(
         for data, results in parts:
             places = places_of(data)
             if not count:
-                writer.writerow(map(_as_text, [*places, *names]))
+                # Sound has no rows. By quotes, `overwrite` tells its results from a user's log.
+                quoting = csv.QUOTE_MINIMAL if "row" in places else csv.QUOTE_ALL
+                file.writelines(f"{place}," for place in places)
+                csv.writer(file, quoting=quoting).writerow(map(_as_text, names))
             columns = [*places.values(), *results.reshape(len(results), -1).T]
             writer.writerows(zip(*map(_cells, columns), strict=True))
             count += len(results)

@@ -76,8 +76,16 @@ def test_a_model_of_sound_keeps_its_bank_and_names_new_clips(model, cli):
     assert known.describe()["sound"]["a"] == list(BANK.a)
     write_words("new", people=5, rate=16000, seed=1)
     assert cli("predict", model, "new", "-o", "out.csv", "--json").json["accuracy"] >= 0.9
-    assert Path("out.csv").read_text().startswith("file,time,class\nnew/fall/p0_0.wav,0.4,")
+    assert Path("out.csv").read_text().startswith('file,time,"class"\nnew/fall/p0_0.wav,0.4,')
     assert "0.4 s of sound at 8,000 Hz" in cli("info", model).out
+
+
+@pytest.mark.parametrize("command", ["predict", "features"])
+@pytest.mark.parametrize("recordings", [["a.wav"], ["a.wav", "b.wav"]])
+def test_the_results_of_sound_replace_earlier_ones(model, cli, command, recordings):
+    for name in recordings:
+        soundfile.write(name, whistle("rise"), 8000)
+    assert [cli(command, model, *recordings, "-o", "out.csv").status for _ in range(2)] == [0, 0]
 
 
 def test_a_long_recording_gives_a_window_at_each_stride_with_one_state(model):
