@@ -59,9 +59,9 @@ def write_results(
             places = places_of(data)
             if not count:
                 # Sound has no rows. By quotes, `overwrite` tells its results from a user's log.
-                quoting = csv.QUOTE_MINIMAL if "row" in places else csv.QUOTE_ALL
+                headings = writer if "row" in places else csv.writer(file, quoting=csv.QUOTE_ALL)
                 file.writelines(f"{place}," for place in places)
-                csv.writer(file, quoting=quoting).writerow(map(_as_text, names))
+                headings.writerow(map(_as_text, names))
             columns = [*places.values(), *results.reshape(len(results), -1).T]
             writer.writerows(zip(*map(_cells, columns), strict=True))
             count += len(results)
